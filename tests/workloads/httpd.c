@@ -1,9 +1,7 @@
 /* httpd: a blocking thread-per-connection HTTP server on 127.0.0.1, for wrk.
- * Prints its port. A request must fit one read. */
-#include "workload.h"
-#include <arpa/inet.h>
+ * Prints its port. A request must fit one read. SIGTERM ends it with status 0. */
+#include "server.h"
 #include <netinet/tcp.h>
-#include <signal.h>
 
 static const char reply[] = "HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nhello\n";
 
@@ -18,14 +16,7 @@ static void *serve(void *arg) {
 }
 
 int main(void) {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    signal(SIGPIPE, SIG_IGN);
-    require(!bind(listener, (void *)&address, size) && !listen(listener, 4096), "listen");
-    getsockname(listener, (void *)&address, &size);
-    printf("%d\n", ntohs(address.sin_port));
-    fflush(stdout);
+    int listener = start_listening();
     for (;;) {
         long fd = accept(listener, NULL, NULL);
         if (fd >= 0) pthread_detach(start(serve, (void *)fd, 0));

@@ -27,19 +27,21 @@ static int slow_open(const char *path, struct fuse_file_info *file) {
     return slow_create(path, 0, file);
 }
 
-static int slow_read(const char *, char *data, size_t size, off_t at, struct fuse_file_info *file) {
+static int slow_read(const char *path UNUSED, char *data, size_t size, off_t at,
+                     struct fuse_file_info *file) {
     return status(pread((int)file->fh, data, size, at));
 }
 
-static int slow_write(const char *, const char *data, size_t size, off_t at,
+static int slow_write(const char *path UNUSED, const char *data, size_t size, off_t at,
                       struct fuse_file_info *file) {
     return status(pwrite((int)file->fh, data, size, at));
 }
 
-static int slow_fsync(const char *, int, struct fuse_file_info *) {
+static int slow_fsync(const char *path UNUSED, int data_only UNUSED,
+                      struct fuse_file_info *file UNUSED) {
     return usleep(delay_ms * 1000);
 }
-static int slow_release(const char *, struct fuse_file_info *file) {
+static int slow_release(const char *path UNUSED, struct fuse_file_info *file) {
     return status(close((int)file->fh));
 }
 
