@@ -7,9 +7,9 @@
 refused() {
     local value
     for value in "${@:2}"; do
-        run_preloaded "$1=$value" "$PROGRAMS/gather" 50
+        run_preloaded "$1=$value" "$PROGRAMS/gather" 400
         expect_one_line "$1=$value" "^barrow: .*$1"
-        expect_between "kernel threads with $1=$value" 1 49 "$(<out)"
+        expect_between "kernel threads with $1=$value" 1 399 "$(<out)"
     done
 }
 
