@@ -1,0 +1,44 @@
+/* What the compiler expects of libc, without vector registers, which hold the program's values. */
+#include "runtime/assembly.h"
+
+FUNCTION memcpy
+    mov %rdi, %rax
+    mov %rdx, %rcx
+    rep movsb
+    ret
+END memcpy
+
+FUNCTION memset
+    mov %rdi, %r8
+    mov %esi, %eax
+    mov %rdx, %rcx
+    rep stosb
+    mov %r8, %rax
+    ret
+END memset
+
+FUNCTION memcmp
+    xor %eax, %eax
+    xor %ecx, %ecx
+1:  cmp %rdx, %rcx
+    je 2f
+    movzbl (%rdi,%rcx), %eax
+    movzbl (%rsi,%rcx), %r8d
+    inc %rcx
+    sub %r8d, %eax
+    jz 1b
+2:  ret
+END memcmp
+
+FUNCTION strlen
+    mov $-1, %rax
+1:  inc %rax
+    cmpb $0, (%rdi,%rax)
+    jne 1b
+    ret
+END strlen
+
+/* clang turns some calls of memcmp into this. */
+    .globl bcmp
+    .hidden bcmp
+    .set bcmp, memcmp

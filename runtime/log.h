@@ -1,0 +1,11 @@
+/* barrow's own lines, on stderr or in BARROW_LOG. */
+#pragma once
+#include "runtime/text.h"
+
+/* Returns 0 or minus the errno. */
+long log_open(const char *path);
+
+/* Writes "barrow: ", the text as text_add formats it, and a newline. */
+__attribute__((format(printf, 1, 2))) void log_line(const char *format, ...);
+
+void log_text(const struct text *text);

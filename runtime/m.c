@@ -1,0 +1,185 @@
+#include "runtime/m.h"
+
+#include "runtime/bound.h"
+#include "runtime/pool.h"
+#include "runtime/schedule.h"
+#include "runtime/sysmon.h"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+/* One mapping: a guard page, the stack, the signal stack, the mailbox. */
+enum {
+    STACK_END = PAGE + (96 << 10),
+    SIGNAL_STACK_END = STACK_END + (64 << 10),
+    MAPPING_SIZE = SIGNAL_STACK_END + ROUND_UP(sizeof(struct mailbox), PAGE),
+};
+
+_Alignas(CACHE_LINE) struct all_ms ms PER_PROCESS;
+static struct pool pool PER_PROCESS; /* ms.lock */
+
+long m_clone(unsigned long flags, void *stack, _Atomic int *alive, void (*run)(struct m *),
+             struct m *m);
+
+bool m_on_own_stacks(const struct m *m, uintptr_t sp) {
+    return sp - (uintptr_t)m->stacks <= SIGNAL_STACK_END;
+}
+
+stack_t m_signal_stack(const struct m *m) {
+    return (stack_t){.ss_sp = m->stacks + STACK_END, .ss_size = SIGNAL_STACK_END - STACK_END};
+}
+
+static void set_gs(struct m *m) { __asm__ volatile("wrgsbase %0" ::"r"(m) : "memory"); }
+
+static struct m *allocate(void) {
+    char *stacks = pages_map(MAPPING_SIZE);
+    struct m *m = stacks ? pool_take(&pool, sizeof *m) : NULL;
+    if (!m) {
+        if (stacks) pages_unmap(stacks, MAPPING_SIZE);
+        return NULL;
+    }
+    sys(SYS_mprotect, stacks, PAGE, PROT_NONE);
+    *m = (struct m){.entry = runtime.hooks.gate,
+                    .self = m,
+                    .stacks = stacks,
+                    .stack_top = stacks + STACK_END,
+                    .mailbox = (struct mailbox *)(stacks + SIGNAL_STACK_END),
+                    .random = runtime.seed ? runtime.seed * (ms.count + 1) : (uintptr_t)m,
+                    .alive = 1};
+    return m;
+}
+
+static void release(struct m *m) {
+    pages_unmap(m->stacks, MAPPING_SIZE);
+    pool_give(&pool, m);
+}
+
+static void enroll(struct m *m) {
+    list_append(&ms.all, &m->link);
+    if (++ms.count > ms.peak) ms.peak = ms.count;
+}
+
+struct m *m_adopt_first(void) {
+    struct m *m = allocate();
+    if (!m) return NULL;
+    m->tid = runtime.pid;
+    m->lasting = true;
+    ms.first = m;
+    enroll(m);
+    set_gs(m);
+    return m;
+}
+
+static NORETURN void run(struct m *m) {
+    set_gs(m);
+    m->tid = (int)sys(SYS_gettid);
+    sysmon_undo_inheritance();
+    runtime.hooks.m_started(m);
+    runtime.hooks.enter_program(schedule_run(m));
+    __builtin_unreachable();
+}
+
+static NORETURN void run_sysmon(struct m *m) {
+    set_gs(m);
+    sysmon_run(m);
+}
+
+static bool reap_locked(void) {
+    for (struct link *link = ms.exited.first, *next; link; link = next) {
+        struct m *m = CONTAINER_OF(link, struct m, link);
+        next = link->next;
+        if (m->alive || sys(SYS_tgkill, runtime.pid, m->tid, 0) == 0) continue;
+        list_remove(&ms.exited, link);
+        ms.count--;
+        release(m);
+    }
+    return ms.exited.first;
+}
+
+bool ms_reap(void) {
+    lock(&ms.lock);
+    bool more = reap_locked();
+    unlock(&ms.lock);
+    return more;
+}
+
+static struct m *start(void (*function)(struct m *), struct g *owner) {
+    lock(&ms.lock);
+    reap_locked();
+    struct m *m = NULL;
+    if (ms.count < bounds_max_threads()) {
+        uint64_t all = ~0UL, mask = 0;
+        m = allocate();
+        long tid = -ENOMEM;
+        if (m) {
+            m->owner = owner;
+            m->tainted = owner && !m_is_clean(m_self());
+            sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof all);
+            tid = m_clone(CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
+                              CLONE_SYSVSEM | CLONE_CHILD_CLEARTID,
+                          m->stack_top, &m->alive, function, m);
+            sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+        }
+        if (tid > 0) {
+            m->tid = (int)tid;
+            enroll(m);
+        } else {
+            if (m) release(m);
+            m = NULL;
+            if (m_is_clean(m_self())) bounds_note_refusal();
+        }
+    }
+    unlock(&ms.lock);
+    return m;
+}
+
+struct m *m_create(struct g *owner) {
+    ASSERT(owner || m_is_clean(m_self()));
+    return start(run, owner);
+}
+
+/* The first G may park at once, so there must be an M to go on with. */
+bool m_start_helpers(void) {
+    ms.sysmon = start(run_sysmon, NULL);
+    return ms.sysmon && m_create(NULL);
+}
+
+void m_abandon_first(void) {
+    if (ms.sysmon) sysmon_stop();
+    set_gs(NULL);
+}
+
+void m_exit(struct m *m) {
+    ASSERT(m != ms.first && !m->p);
+    lock(&ms.lock);
+    list_remove(&ms.all, &m->link);
+    list_append(&ms.exited, &m->link);
+    for (int i = 0; i < BARROW_COUNTER_COUNT; i++) ms.counters[i] += m->counters[i];
+    for (int i = 0; i < BARROW_WAIT_COUNT; i++) ms.waiting[i] += m->waiting[i];
+    unlock(&ms.lock);
+    sysmon_wake();
+    for (;;) sys(SYS_exit, 0);
+}
+
+enum { AWAKE, WOKEN, ASLEEP };
+
+bool m_sleep(struct m *m, nanos timeout) {
+    struct timespec until = timespec_of(timeout == NEVER ? 0 : clock_now() + timeout);
+    for (;;) {
+        uint32_t state = AWAKE;
+        if (!atomic_compare_exchange_strong(&m->wakeup, &state, ASLEEP) && state == WOKEN) {
+            POKE(m->wakeup, AWAKE); /* nobody wakes it again until it has acted on this */
+            return true;
+        }
+        if (sys(SYS_futex, &m->wakeup, FUTEX_WAIT_BITSET_PRIVATE, ASLEEP,
+                timeout == NEVER ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY) == -ETIMEDOUT)
+            return false;
+    }
+}
+
+void m_wake(struct m *m, struct p *given) {
+    m->given = given;
+    if (atomic_exchange(&m->wakeup, WOKEN) == ASLEEP)
+        sys(SYS_futex, &m->wakeup, FUTEX_WAKE_PRIVATE, 1);
+}

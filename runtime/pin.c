@@ -1,0 +1,100 @@
+/* A G's `locks` and `locked_m`, and its M's `owner` and `tainted`, change under gs.lock. */
+#include "runtime/pin.h"
+
+#include "runtime/handoff.h"
+#include "runtime/idle.h"
+#include "runtime/poke.h"
+#include "runtime/sysmon.h"
+
+enum { TAINTING = PIN_INHERITED | BARROW_LOCK_RESOURCE };
+
+/* A foreign call is counted by its bound instead. */
+static bool counts(unsigned locks) { return locks & ~(unsigned)BARROW_LOCK_FOREIGN; }
+
+static void set_locks(struct g *g, struct m *m, unsigned locks) {
+    POKE(gs.locked, PEEK(gs.locked) + counts(locks) - counts(g->record.locks));
+    g->record.locks = (uint8_t)locks;
+    m->tainted = locks & TAINTING;
+    POKE(m->owner, locks ? g : NULL);
+    RELEASE(g->locked_m, locks ? m : NULL);
+}
+
+enum pin_result pin_self(struct g *g, enum barrow_lock reason) {
+    bool needs_home = g == gs.first && counts(reason) && !g->detached;
+    if (counts(reason) && !g->locked_m && !needs_home && !bounds_allow_lock(g)) return PIN_LATER;
+    lock(&gs.lock);
+    struct m *m = g->locked_m ? g->locked_m : needs_home ? ms.first : m_self();
+    set_locks(g, m, g->record.locks | reason);
+    unlock(&gs.lock);
+    if (m != m_self()) return PIN_MOVE;
+    g->pins += reason == BARROW_LOCK_ASKED;
+    return PIN_HERE;
+}
+
+void pin_release(struct g *g, enum barrow_lock reason) {
+    if (!(g->record.locks & reason) || (reason == BARROW_LOCK_ASKED && --g->pins)) return;
+    lock(&gs.lock);
+    set_locks(g, g->locked_m, g->record.locks & ~(unsigned)reason);
+    unlock(&gs.lock);
+}
+
+static void dismiss(struct m *m) {
+    m->dismissed = true;
+    if (m != m_self()) m_wake(m, NULL);
+}
+
+/* An M with no state of its own, which sleeps until it is woken for its owner. */
+static struct m *reserve_m(void) {
+    static struct g nobody;
+    struct m *m = idle_take_m();
+    if (m || m_is_clean(m_self())) return m ? m : m_create(&nobody);
+    for (int attempt = 0; attempt < 100 && !m; attempt++) {
+        sysmon_request_m();
+        clock_pause(100 * MICROSECOND << MIN(attempt, 6));
+        m = idle_take_m();
+    }
+    return m;
+}
+
+long pin_other(int tid, enum barrow_lock reason) {
+    for (struct m *spare = NULL;;) {
+        lock(&gs.lock);
+        struct g *g = g_find(tid);
+        struct m *m = !g ? NULL : g->locked_m ? g->locked_m : g == gs.first ? ms.first : spare;
+        long result = m ? m->tid : -ESRCH;
+        if (m) {
+            bool moves = !g->locked_m;
+            set_locks(g, m, g->record.locks | reason);
+            if (moves) poke_g(g);
+        }
+        unlock(&gs.lock);
+        if (spare && spare != m) dismiss(spare);
+        if (m || !g) return result;
+        if (!bounds_allow_lock(m_self()->current) || !(spare = reserve_m())) return -EAGAIN;
+    }
+}
+
+bool pin_inherit(struct g *child, const struct g *parent) {
+    struct m *m = bounds_allow_lock(m_self()->current) ? m_create(child) : NULL;
+    if (!m) return false;
+    lock(&gs.lock);
+    set_locks(child, m, parent->record.locks & PIN_INHERITED);
+    unlock(&gs.lock);
+    return true;
+}
+
+void pin_release_all(struct m *m, struct g *g) {
+    while (g->detached) handoff_attach(g);
+    lock(&gs.lock);
+    struct m *own = g->locked_m;
+    bool tainted = own->tainted;
+    set_locks(g, own, 0);
+    own->tainted = tainted;
+    unlock(&gs.lock);
+    if (own != ms.first && (tainted || own != m)) dismiss(own);
+}
+
+void pin_retire(struct m *m) {
+    if (!m->lasting) m_exit(m);
+    for (;;) m_sleep(m, NEVER);
+}

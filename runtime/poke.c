@@ -1,0 +1,83 @@
+/* A signal shortens a write and fails a sleep, so a poke must never reach a call that the program
+ * would not have had interrupted. Each M has a door. A sender marks it POKED before it signals, and
+ * the handler clears that; the M marks it SHUT before a call, but only once it is not POKED. A
+ * preemption needs an open door, and a signal for the G goes through a shut one too. */
+#include "runtime/poke.h"
+
+#include "runtime/park.h"
+
+#include <linux/futex.h>
+
+enum { SHUT = 1, POKED = 2, PREEMPT = 4, ROBBED = 8 };
+
+struct errand {
+    long number;
+    const uint64_t *arguments;
+    _Atomic long result;
+    _Atomic uint32_t outstanding;
+};
+
+static void send(struct m *m) { sys(SYS_tgkill, runtime.pid, m->tid, POKE_SIGNAL); }
+
+bool poke_preempt(struct m *m) {
+    uint32_t open = 0;
+    if (!atomic_compare_exchange_strong(&m->door, &open, POKED | PREEMPT)) return false;
+    send(m);
+    return true;
+}
+
+void poke_g(struct g *g) {
+    g->attention = true;
+    g_wake(g);
+    /* If the G is just now being scheduled, both sides can miss. sysmon then pokes again. */
+    struct m *m = g->m;
+    if (m && m != m_self() && m->current == g && !(atomic_fetch_or(&m->door, POKED) & POKED))
+        send(m);
+}
+
+/* The signal is pending, so the M runs the handler before it runs anything else. */
+bool poke_rob(struct m *m, const struct p *p) {
+    uint32_t poked = POKED | PREEMPT;
+    return m->in_program && m->p == p && atomic_compare_exchange_strong(&m->door, &poked, poked | ROBBED);
+}
+
+static long run_errand(const struct errand *errand) {
+    const uint64_t *a = errand->arguments;
+    return sys(errand->number, a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+void poke_received(struct m *m) {
+    uint32_t door = atomic_fetch_and(&m->door, SHUT);
+    if (door & ROBBED) m->p = NULL;
+    if (door & PREEMPT) m->preempt = true;
+    struct errand *errand = PEEK(m->errand) ? atomic_exchange(&m->errand, NULL) : NULL;
+    if (!errand) return;
+    errand->result = run_errand(errand);
+    if (--errand->outstanding == 0) sys(SYS_futex, &errand->outstanding, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void poke_shut_door(struct m *m) {
+    for (uint32_t open = 0; !atomic_compare_exchange_strong(&m->door, &open, SHUT); open = 0)
+        sys(SYS_sched_yield);
+}
+
+void poke_open_door(struct m *m) { atomic_fetch_and(&m->door, ~(uint32_t)SHUT); }
+
+long poke_errand(struct m *m, long number, const uint64_t arguments[6]) {
+    struct errand errand = {number, arguments, 0, 0};
+    struct m *self = m_self();
+    lock(&ms.lock); /* one errand at a time, and no M starts without its effect */
+    long own_result = !m || m == self ? run_errand(&errand) : 0;
+    if (own_result >= 0) {
+        FOR_EACH (other, &ms.all, struct m, link) {
+            if (other == self || (m && other != m)) continue;
+            errand.outstanding++;
+            other->errand = &errand;
+            send(other);
+        }
+    }
+    for (uint32_t left; (left = errand.outstanding);)
+        sys(SYS_futex, &errand.outstanding, FUTEX_WAIT_PRIVATE, left);
+    unlock(&ms.lock);
+    return !m || m == self ? own_result : errand.result;
+}

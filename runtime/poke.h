@@ -1,0 +1,23 @@
+/* Interrupting another M, with POKE_SIGNAL. */
+#pragma once
+#include "runtime/m.h"
+
+/* Asks the M to make its G yield. False if it is in a call, or has yet to answer the last poke. */
+bool poke_preempt(struct m *m);
+
+/* Makes a G look at its `attention` soon, wherever it is. The pointer may be stale. */
+void poke_g(struct g *g);
+
+/* Takes the P of an M that was poked long ago while in the program, and has not run since. */
+bool poke_rob(struct m *m, const struct p *p);
+
+/* In the handler of POKE_SIGNAL. */
+void poke_received(struct m *m);
+
+/* Bracket a real call that a stray poke could cut short. */
+void poke_shut_door(struct m *m);
+void poke_open_door(struct m *m);
+
+/* Has one M, or all for NULL, make a system call for its effect on that kernel thread. Returns the
+ * result of that one, or of the caller, which goes first and whose failure stops the rest. */
+long poke_errand(struct m *m, long number, const uint64_t arguments[6]);

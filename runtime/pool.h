@@ -1,0 +1,24 @@
+/* Memory, without malloc. Every function returns NULL when there is none. */
+#pragma once
+#include "barrow_layout.h"
+#include "runtime/lock.h"
+
+/* Zeroed pages, which cost nothing until they are touched. */
+void *pages_map(size_t size);
+void pages_unmap(void *pages, size_t size);
+
+/* Items of one size. Their memory is never returned or put to another use, so a stale pointer
+ * still points at an item. A new item is zeros; a reused one is as it was left, but for its first
+ * word. The caller provides the locking. */
+struct pool {
+    void *free;
+    char *fresh, *fresh_end;
+    struct barrow_chunk *chunks;
+};
+
+void *pool_take(struct pool *pool, size_t size);
+void pool_give(struct pool *pool, void *item);
+
+/* Any size, from any M. The memory is not zeroed, and is aligned to a cache line. */
+void *memory_take(size_t size);
+void memory_give(void *memory, size_t size);

@@ -1,0 +1,45 @@
+/* Starting the scheduler, and what it needs from the layers above. */
+#pragma once
+#include "runtime/clock.h"
+
+#include <signal.h>
+
+struct g;
+struct m;
+
+enum {
+    POKE_SIGNAL = SIGURG,   /* interrupts an M */
+    SYSMON_SIGNAL = SIGSYS, /* wakes sysmon, which blocks it and waits for it */
+};
+
+struct runtime_hooks {
+    void (*gate)(void), (*bypass)(void); /* where a patched site goes, or goes if not a G's */
+    void (*m_started)(struct m *m);      /* on each new M, which has every signal blocked */
+    void (*enter_program)(struct g *g);  /* does not return */
+    void (*attend)(struct g *g);         /* the G has `attention` set, and is about to run */
+    void (*signals_pending)(void);       /* the kernel holds a new signal for the process */
+    void (*wall_clock_set)(void);
+    void (*sysmon_signal)(const siginfo_t *info); /* sysmon received SYSMON_SIGNAL */
+    bool (*housekeeping)(nanos now);              /* every few seconds; true if more is to come */
+    void (*thread_limit)(struct g *g, const char *which); /* the first G that has to wait */
+};
+
+struct runtime_options {
+    struct runtime_hooks hooks;
+    size_t g_size; /* the layer above keeps its state behind each struct g */
+    unsigned maxprocs, max_threads;
+    unsigned io_threads; /* 0: automatic */
+    unsigned schedtrace_ms;
+    bool scheddetail, coroutines_yield;
+    uint64_t seed; /* unless 0, scheduling is perturbed to shake out races */
+    int pid;
+};
+
+extern struct runtime_options runtime;
+
+/* Zeroes all PER_PROCESS state. */
+void runtime_forget(void);
+
+/* Makes the calling thread, which is alone and blocks every signal, the first M, running the first
+ * G. Returns NULL, or why it could not, with nothing changed. */
+const char *runtime_start(const struct runtime_options *options);

@@ -1,0 +1,125 @@
+#include "runtime/sysmon.h"
+
+#include "runtime/handoff.h"
+#include "runtime/netpoll.h"
+#include "runtime/status.h"
+#include "runtime/trace.h"
+#include "runtime/watch.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+
+#define PUBLISH_EVERY (100 * MILLISECOND)
+#define TUNE_EVERY (20 * MILLISECOND)
+#define HOUSEKEEPING_EVERY (2 * SECOND)
+#define NETPOLL_PATIENCE (500 * MICROSECOND)
+
+static struct {
+    _Atomic bool resting, wants_m, stops, short_slice;
+    nanos next_publish, next_tune, next_housekeeping, next_schedtrace;
+    bool untidy;
+} sysmon PER_PROCESS;
+
+void sysmon_wake(void) {
+    if (ms.sysmon) sys(SYS_tgkill, runtime.pid, ms.sysmon->tid, SYSMON_SIGNAL);
+}
+
+void sysmon_wake_if_resting(void) {
+    if (sysmon.resting && atomic_exchange(&sysmon.resting, false)) sysmon_wake();
+}
+
+void sysmon_request_m(void) {
+    sysmon.wants_m = true;
+    sysmon_wake();
+}
+
+void sysmon_stop(void) {
+    sysmon.stops = true;
+    sysmon_wake();
+    while (ms.sysmon->alive) sys(SYS_sched_yield);
+}
+
+/* Since Linux 6.12 a thread with a short slice preempts others when it wakes. Without that, sysmon
+ * waits for milliseconds behind the very Ms that it should interrupt. */
+static bool set_slice(nanos slice) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (sys(SYS_sched_getattr, 0, &attributes, sizeof attributes) < 0) return false;
+    attributes.runtime = (uint64_t)slice;
+    return attributes.policy == SCHED_OTHER && sys(SYS_sched_setattr, 0, &attributes) == 0;
+}
+
+void sysmon_undo_inheritance(void) {
+    if (sysmon.short_slice) set_slice(0);
+}
+
+static void sleep_for(nanos length) {
+    uint64_t set = 1UL << (SYSMON_SIGNAL - 1);
+    struct timespec timeout = timespec_of(length);
+    siginfo_t info;
+    if (sys(SYS_rt_sigtimedwait, &set, &info, length == NEVER ? NULL : &timeout, sizeof set) > 0 &&
+        !sysmon.stops)
+        runtime.hooks.sysmon_signal(&info);
+    if (sysmon.stops) sys(SYS_exit, 0);
+}
+
+static bool is_due(nanos *next, nanos now, nanos period) {
+    if (now < *next) return false;
+    *next = now + period;
+    return true;
+}
+
+/* Returns when it next has to, even if the process is idle. */
+static nanos do_chores(nanos now) {
+    if (PEEK(sysmon.wants_m) && atomic_exchange(&sysmon.wants_m, false)) m_create(NULL);
+    if (is_due(&sysmon.next_tune, now, TUNE_EVERY)) bounds_tune(now);
+    sysmon.untidy |= trace_follow_request(now);
+    bool reaping = ms.exited.first && ms_reap();
+    if (is_due(&sysmon.next_housekeeping, now, HOUSEKEEPING_EVERY))
+        sysmon.untidy = runtime.hooks.housekeeping(now);
+    if (is_due(&sysmon.next_publish, now, PUBLISH_EVERY)) status_publish(now);
+    nanos next = reaping || bounds.queued ? now + TUNE_EVERY
+                 : sysmon.untidy          ? sysmon.next_housekeeping
+                                          : NEVER;
+    if (!runtime.schedtrace_ms) return next;
+    if (is_due(&sysmon.next_schedtrace, now, runtime.schedtrace_ms * MILLISECOND))
+        status_log_schedtrace(now);
+    return MIN(next, sysmon.next_schedtrace);
+}
+
+/* Pairs with p_take_idle_locked, which takes a P and then reads `resting`. */
+static bool start_resting(void) {
+    sysmon.resting = true;
+    if (sched.idle_p_count == sched.maxprocs && sched.pollers && !global_has_any()) return true;
+    sysmon.resting = false;
+    return false;
+}
+
+void sysmon_run(struct m *m) {
+    sleep_for(NEVER); /* until barrow has started, or given up */
+    runtime.hooks.m_started(m);
+    sys(SYS_prctl, PR_SET_NAME, "barrow-sysmon");
+    sysmon.short_slice = true;
+    set_slice(100 * MICROSECOND);
+    for (;;) {
+        nanos now = clock_refresh();
+        if (sched.wanting_count) ps_find_ms();
+        netpoll_if_neglected(now, NETPOLL_PATIENCE);
+        struct watch_verdict verdict = watch_ps(now);
+        nanos next = do_chores(now);
+        m_share_work(m);
+        if (verdict.all_quiet && start_resting()) {
+            status_publish(now);
+            sleep_for(next == NEVER ? NEVER : next - now);
+            sysmon.resting = false;
+            sysmon.untidy |= next == NEVER;
+        } else {
+            sleep_for(MIN(verdict.look_again_in, next - now));
+        }
+    }
+}
