@@ -99,9 +99,9 @@ static bool threads_allow(bool lasting) {
 }
 
 static bool syncs_are_backed_up(const struct bound *bound, uint32_t limit) {
-    uint32_t open = PEEK(bound->lanes[LANE_SYNC].queued) + PEEK(bound->lanes[LANE_OPEN_FILE].queued);
-    return open > limit ||
-           (open && open + PEEK(bound->blocked) > threads.open_files / 2);
+    uint32_t open =
+        PEEK(bound->lanes[LANE_SYNC].queued) + PEEK(bound->lanes[LANE_OPEN_FILE].queued);
+    return open > limit || (open && open + PEEK(bound->blocked) > threads.open_files / 2);
 }
 
 static bool bound_allows(const struct lane *lane) {

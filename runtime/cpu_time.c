@@ -39,6 +39,7 @@ nanos cpu_time_of(struct g *g) {
         }
     }
     nanos reported = g->cpu_reported;
-    while (time > reported && !atomic_compare_exchange_weak(&g->cpu_reported, &reported, time)) {}
+    while (time > reported && !atomic_compare_exchange_weak(&g->cpu_reported, &reported, time)) {
+    }
     return MAX(time, reported);
 }

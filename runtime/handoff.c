@@ -78,8 +78,8 @@ static void finish(struct m *m, struct g *g, bool adopt) {
     if (p && atomic_compare_exchange_strong(&p->in_call, &token, 0))
         m->p = p;
     else /* Making the next queued call itself saves this M a sleep, and another a wake-up. */
-        m->adopted = bound_leave(g, adopt && m_is_clean(m) && m != ms.first && !m->adopted)
-                         ?: m->adopted;
+        m->adopted =
+            bound_leave(g, adopt && m_is_clean(m) && m != ms.first && !m->adopted) ?: m->adopted;
 }
 
 bool handoff_begin(struct g *g, struct admission admission) {

@@ -39,7 +39,8 @@ static void own_source_moved(struct hidden_fd *own, int old_number) {
 static bool add_own(enum own_source which, long fd) {
     struct hidden_fd *own = &netpoll.own[which];
     own->moved = own_source_moved;
-    return hidden_fd_adopt(own, fd) == 0 && control(EPOLL_CTL_ADD, own->number, EPOLLIN, which) == 0;
+    return hidden_fd_adopt(own, fd) == 0 &&
+           control(EPOLL_CTL_ADD, own->number, EPOLLIN, which) == 0;
 }
 
 static void watch_wall_clock(void) {

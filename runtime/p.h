@@ -8,9 +8,9 @@ struct p {
     /* Written by its M alone. */
     _Alignas(CACHE_LINE) struct m *_Atomic m;
     _Atomic uint64_t switches;
-    _Atomic uint64_t in_call;  /* its M's call_token, or 0; whoever zeroes that has the P */
-    _Atomic uint32_t handovers; /* times that `queue.next` was filled */
-    uint32_t streak;            /* picks of `queue.next` in a row */
+    _Atomic uint64_t in_call;     /* its M's call_token, or 0; whoever zeroes that has the P */
+    _Atomic uint32_t handovers;   /* times that `queue.next` was filled */
+    uint32_t streak;              /* picks of `queue.next` in a row */
     _Atomic bool streak_too_long; /* set by sysmon too */
     nanos busy_turn_began;
     _Atomic nanos busy_g_since; /* when it last picked a busy G */
@@ -51,7 +51,8 @@ extern struct sched {
     _Atomic nanos timer_duty; /* when some poller will wake up, or 0 */
 } sched;
 
-#define FOR_EACH_P(name) for (struct p *name = sched.ps; name < sched.ps + PEEK(sched.ps_used); (name)++)
+#define FOR_EACH_P(name)                                                                           \
+    for (struct p *name = sched.ps; name < sched.ps + PEEK(sched.ps_used); (name)++)
 
 bool ps_start(unsigned count);
 void ps_resize(unsigned count);

@@ -35,7 +35,8 @@ bool g_claim(struct g *g) {
     /* It writes even if already NOTIFIED, to order the caller's news before the next step. */
     uint32_t state = PARKED;
     while (!atomic_compare_exchange_weak(&g->wakefulness, &state,
-                                         state == PARKED ? AWAKE : NOTIFIED)) {}
+                                         state == PARKED ? AWAKE : NOTIFIED)) {
+    }
     if (state != PARKED) return false;
     m_self()->waiting[g->record.wait]--;
     g->record.state = BARROW_G_RUNNABLE;

@@ -38,7 +38,8 @@ void poke_g(struct g *g) {
 /* The signal is pending, so the M runs the handler before it runs anything else. */
 bool poke_rob(struct m *m, const struct p *p) {
     uint32_t poked = POKED | PREEMPT;
-    return m->in_program && m->p == p && atomic_compare_exchange_strong(&m->door, &poked, poked | ROBBED);
+    return m->in_program && m->p == p &&
+           atomic_compare_exchange_strong(&m->door, &poked, poked | ROBBED);
 }
 
 static long run_errand(const struct errand *errand) {

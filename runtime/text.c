@@ -70,7 +70,7 @@ bool text_take_number(const char **cursor, unsigned base, uint64_t *number) {
     const char *start = *cursor;
     for (*number = 0;; ++*cursor) {
         char c = **cursor;
-        unsigned digit = c >= '0' && c <= '9' ? c - '0' : c >= 'a' ? c - 'a' + 10 : base;
+        unsigned digit = c >= '0' && c <= '9' ? c - '0' : c >= 'a' ? c - 'a' + 10 : 99;
         if (digit >= base) return *cursor != start;
         *number = *number > (UINT64_MAX - digit) / base ? UINT64_MAX : *number * base + digit;
     }

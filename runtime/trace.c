@@ -25,9 +25,7 @@ void trace_record(enum barrow_event_kind kind, const struct m *m, const struct g
 }
 
 bool trace_follow_request(nanos now) {
-    static struct {
-        nanos asked, asked_at, last_on;
-    } request PER_PROCESS;
+    static struct { nanos asked, asked_at, last_on; } request PER_PROCESS;
     if (!status_file) return false;
     nanos asked = (nanos)__atomic_load_n(&status_file->trace_until, __ATOMIC_RELAXED);
     if (asked != request.asked) request.asked_at = now;

@@ -13,7 +13,8 @@ static inline void trace(enum barrow_event_kind kind, const struct m *m, const s
 }
 
 static inline void trace_steal(const struct m *m, const struct g *g, const struct p *victim) {
-    if (UNLIKELY(PEEK(trace_on))) trace_record(BARROW_EVENT_STEAL, m, g, m->p, (uint32_t)victim->id);
+    if (UNLIKELY(PEEK(trace_on)))
+        trace_record(BARROW_EVENT_STEAL, m, g, m->p, (uint32_t)victim->id);
 }
 
 /* From sysmon: starts or stops. True while the events take up memory. */

@@ -27,8 +27,8 @@ void vectors_save(struct vectors *vectors, enum vector_extent extent);
 void vectors_load(struct vectors *vectors);
 void vectors_drop(struct vectors *vectors);
 
-/* The registers as the kernel writes them in a signal frame. `area` has XSAVE_LARGEST bytes, aligned
- * to 64. Saving returns the size, and leaves the registers as a handler finds them. */
+/* The registers as the kernel writes them in a signal frame. `area` has XSAVE_LARGEST bytes,
+ * aligned to 64. Saving returns the size, and leaves the registers as a handler finds them. */
 size_t vectors_save_frame(void *area);
 
 /* A frame's size, from its first 512 bytes. */
