@@ -180,13 +180,10 @@ static bool combine_keywords(const unsigned count[KEYWORDS], unsigned *type) {
     }
     if (signs > 1 || count[INT] > 1 || count[LONG] > 2) return false;
     if (count[CHAR] || count[INT128]) {
-        *type = count[CHAR] ? VALUE_INT8 + count[UNSIGNED] : VALUE_INT128;
+        *type = count[CHAR] ? VALUE_WORD : VALUE_INT128;
         return total == 1 + signs;
     }
-    *type = (count[SHORT]  ? VALUE_INT16
-             : count[LONG] ? VALUE_INT64
-                           : VALUE_INT32) +
-            count[UNSIGNED];
+    *type = VALUE_WORD;
     return total == signs + count[INT] + (count[SHORT] ? 1 : count[LONG]);
 }
 
@@ -196,7 +193,7 @@ static void extend(struct excerpt *text, struct token token) {
 }
 
 static bool read_tagged_type(struct parser *parser, struct base *base) {
-    base->type = at(parser, "enum") ? VALUE_INT32 : TYPE_AGGREGATE;
+    base->type = at(parser, "enum") ? VALUE_WORD : TYPE_AGGREGATE;
     extend(&base->text, parser->token);
     advance(parser);
     if (!skip_noise(parser)) return false;
@@ -333,7 +330,7 @@ static bool read_parameter(struct parser *parser) {
     if (!read_specifiers(parser, &base) || !read_declarator(parser, &declarator, 0) ||
         !skip_noise(parser))
         return false;
-    uint8_t type = VALUE_POINTER;
+    uint8_t type = VALUE_WORD;
     bool is_pointer = declarator.derived[0] || base.type == TYPE_ARRAY_OR_FUNCTION;
     if (!is_pointer && !pass_by_value(parser, &base, &type)) return false;
     if (type == VALUE_VOID) {
@@ -393,7 +390,7 @@ static bool read_typedef(struct parser *parser, const struct base *base) {
             return refuse_whole(parser, "there are more than 64 typedefs");
         enum derivation derived = declarator.derived[0];
         unsigned type = !derived             ? base->type
-                        : derived == POINTER ? VALUE_POINTER
+                        : derived == POINTER ? VALUE_WORD
                                              : TYPE_ARRAY_OR_FUNCTION;
         list->typedefs[list->typedef_count++] =
             (struct signature_typedef){declarator.name, (uint8_t)type};
@@ -416,7 +413,7 @@ static bool read_declaration(struct parser *parser) {
     if (declarator.derived[1] && declarator.derived[1] != POINTER)
         return refuse_whole(parser, "a function cannot return an array or a function");
     signature->name = declarator.name;
-    signature->result = VALUE_POINTER;
+    signature->result = VALUE_WORD;
     return read_trailer(parser) &&
            (declarator.derived[1] || pass_by_value(parser, &base, &signature->result)) &&
            read_parameters(parser, declarator.parameters);
