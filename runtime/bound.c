@@ -1,6 +1,7 @@
 #include "runtime/bound.h"
 
 #include "runtime/pool.h"
+#include "runtime/sysmon.h"
 #include "runtime/text.h"
 
 #include <sys/resource.h>
@@ -10,6 +11,7 @@ enum {
     /* Automatic bounds stay under this together, though each may always have a few. */
     AUTOMATIC_TOTAL = 880,
     ALWAYS_ALLOWED = 4,
+    MOST_PROBES = 16,
 };
 
 #define REFUSAL_MEMORY SECOND
@@ -19,7 +21,8 @@ struct bounds bounds PER_PROCESS;
 
 static struct {
     _Atomic uint32_t asked;   /* BARROW_MAXTHREADS */
-    _Atomic uint32_t granted; /* how many there were when the kernel last refused one */
+    _Atomic uint32_t granted; /* how many there were when the kernel last refused one, or 0 */
+    _Atomic uint32_t turns_on_own_m; /* in both bounds.blocked and gs.locked; bounds.lock */
     _Atomic nanos refused_at;
     _Atomic bool reported;
     uint32_t open_files; /* the soft limit at the start */
@@ -65,6 +68,12 @@ bool bounds_start(void) {
     return true;
 }
 
+void bounds_stop(void) {
+    if (bounds.all) pages_unmap(bounds.all, BARROW_MAX_BOUNDS * sizeof *bounds.all);
+    memset(&bounds, 0, sizeof bounds);
+    memset(&threads, 0, sizeof threads);
+}
+
 unsigned bounds_max_threads(void) { return MAX(PEEK(threads.asked), M_HELPERS + 2); }
 
 void bounds_set_max_threads(unsigned count) {
@@ -77,9 +86,11 @@ void bounds_note_refusal(void) {
     threads.refused_at = PEEK(clock_coarse);
 }
 
-static bool kernel_refuses(void) {
-    nanos refused_at = PEEK(threads.refused_at);
-    return refused_at && PEEK(clock_coarse) - refused_at < REFUSAL_MEMORY;
+static bool kernel_refuses(void) { return PEEK(threads.granted); }
+
+uint32_t bounds_held_ms(void) {
+    int32_t blocked = (int32_t)(PEEK(bounds.blocked) - PEEK(threads.turns_on_own_m));
+    return (uint32_t)MAX(blocked, 0) + PEEK(gs.locked) + PEEK(ms.retired);
 }
 
 /* How many Ms may be blocked or locked, with enough left over to run Gs. */
@@ -94,8 +105,20 @@ static uint32_t budget(void) {
  * the other party may need. */
 static bool threads_allow(bool lasting) {
     uint32_t most = budget();
-    if (lasting) return PEEK(bounds.blocked) + PEEK(gs.locked) < most - MIN(most / 4, 16);
-    return PEEK(bounds.blocked) + MIN(PEEK(gs.locked), most - 1) < most;
+    if (lasting) return bounds_held_ms() < most - MIN(most / 4, 16);
+    return bounds_held_ms() < most || PEEK(bounds.blocked) == PEEK(threads.turns_on_own_m);
+}
+
+/* Forgetting a refusal would admit every waiting call at once, and they would take the last Ms. So
+ * while any wait, the limit rises only by threads that have really been started. */
+void bounds_probe_refusal(nanos now) {
+    if (!kernel_refuses() || now - threads.refused_at < REFUSAL_MEMORY) return;
+    if (!bounds.queued) {
+        threads.granted = 0;
+        return;
+    }
+    for (int left = MOST_PROBES; left && !threads_allow(true) && m_create(NULL); left--)
+        threads.granted = MAX(threads.granted, ms.count);
 }
 
 static bool syncs_are_backed_up(const struct bound *bound, uint32_t limit) {
@@ -149,6 +172,8 @@ static void count_queued(struct lane *lane, int change) {
 
 void bound_count_locked(struct g *g, struct lane *lane) {
     count_blocked(lane, 1);
+    g->turn_on_own_m = bounds_count_lock(g->record.locks);
+    add(&threads.turns_on_own_m, g->turn_on_own_m);
     lane->last_admitted = PEEK(clock_coarse);
     g->lane = lane;
     RELEASE(g->turn, TURN_HELD);
@@ -162,15 +187,23 @@ static void report_limit(struct g *g) {
 
 /* The kernel's limit is only found by meeting it. That must happen while an M is still free, or
  * the Gs that could end these waits would have none to run on. */
-static void keep_spare_m(void) {
-    uint32_t needed = M_HELPERS + PEEK(bounds.blocked) + PEEK(gs.locked) + 2;
-    if (PEEK(ms.count) < needed && m_is_clean(m_self())) m_create(NULL);
+static bool needs_spare_m(void) {
+    return PEEK(ms.count) < M_HELPERS + bounds_held_ms() + 2 && m_is_clean(m_self());
+}
+
+static bool may_go(const struct g *g, const struct lane *lane) {
+    if (is_for_peers(lane) && bounds_count_lock(g->record.locks)) return true; /* it has its M */
+    return (!lane->queued || g->keeps_place) && allows(lane);
 }
 
 bool bound_take_turn(struct g *g, struct lane *lane, bool forced) {
-    if (!forced && bound_has_room(lane)) keep_spare_m();
     lock(&bounds.lock);
-    bool goes = forced || ((!lane->queued || g->keeps_place) && allows(lane));
+    for (bool made = true; made && !forced && needs_spare_m() && may_go(g, lane);) {
+        unlock(&bounds.lock);
+        made = m_create(NULL);
+        lock(&bounds.lock);
+    }
+    bool goes = forced || may_go(g, lane);
     bool out_of_threads = !goes && !threads_allow(is_for_peers(lane));
     if (goes) {
         bound_count_locked(g, lane);
@@ -183,8 +216,11 @@ bool bound_take_turn(struct g *g, struct lane *lane, bool forced) {
     }
     g->keeps_place = false;
     unlock(&bounds.lock);
+    if (goes) return true;
     if (out_of_threads) report_limit(g);
-    return goes;
+    atomic_thread_fence(memory_order_seq_cst);
+    sysmon_wake_if_resting(); /* it relieves a queue that does not move */
+    return false;
 }
 
 static struct g *admit_one(struct bound *bound) {
@@ -239,6 +275,7 @@ struct g *bound_leave(struct g *g, bool adopt) {
         list_remove(&g->lane->queue, &g->queue_link);
         count_queued(g->lane, -1);
     } else if (g->turn == TURN_HELD) {
+        add(&threads.turns_on_own_m, -g->turn_on_own_m);
         count_blocked(g->lane, -1);
         g->lane->bound->completed++;
     }
@@ -255,7 +292,7 @@ void bounds_admit(void) {
 }
 
 bool bounds_allow_lock(struct g *g) {
-    keep_spare_m();
+    if (needs_spare_m()) m_create(NULL);
     bool allowed = threads_allow(true);
     if (!allowed) report_limit(g);
     return allowed;

@@ -44,6 +44,7 @@ extern struct bounds {
 } bounds;
 
 bool bounds_start(void);
+void bounds_stop(void);
 
 /* The bound of a filesystem, or NULL if it has none yet. */
 struct bound *bound_find(uint64_t device);
@@ -74,6 +75,14 @@ struct g *bound_leave(struct g *g, bool adopt);
 /* Wakes whoever may go now. */
 void bounds_admit(void);
 
+/* Whether a G with these locks is counted in gs.locked. A foreign call has its bound instead. */
+static inline bool bounds_count_lock(unsigned locks) {
+    return locks & ~(unsigned)BARROW_LOCK_FOREIGN;
+}
+
+/* How many Ms are not there to run Gs, because they are blocked, locked or retired. */
+uint32_t bounds_held_ms(void);
+
 /* Whether one more G may keep an M to itself. */
 bool bounds_allow_lock(struct g *g);
 
@@ -81,5 +90,6 @@ unsigned bounds_max_threads(void);
 void bounds_set_max_threads(unsigned count);
 void bounds_note_refusal(void);
 
-/* From sysmon: adjusts the limits. */
+/* From sysmon: finds out whether the kernel still refuses threads, and adjusts the limits. */
+void bounds_probe_refusal(nanos now);
 void bounds_tune(nanos now);

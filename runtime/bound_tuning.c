@@ -35,6 +35,7 @@ static void follow_throughput(struct bound *bound, nanos now) {
 }
 
 void bounds_tune(nanos now) {
+    bounds_probe_refusal(now);
     lock(&bounds.lock);
     for (struct bound *bound = bounds.all; bound < bounds.all + bounds.count; bound++) {
         if (!bound->limit) continue;

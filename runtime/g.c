@@ -23,6 +23,14 @@ bool gs_start(void) {
     return table.by_tid;
 }
 
+void gs_stop(void) {
+    if (table.by_tid) pages_unmap(table.by_tid, TID_BUCKETS * sizeof(struct g *));
+    pool_destroy(&table.pool);
+    barrow_g_chunks = NULL;
+    memset(&table, 0, sizeof table);
+    memset(&gs, 0, sizeof gs);
+}
+
 struct g *g_find(int tid) {
     struct g *g = table.by_tid[(unsigned)tid % TID_BUCKETS];
     while (g && g->record.tid != tid) g = g->next_by_tid;

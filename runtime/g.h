@@ -48,6 +48,7 @@ struct g {
     struct lane *lane;
     _Atomic uint8_t turn; /* enum turn */
     bool keeps_place;     /* left the queue only to run a handler */
+    bool turn_on_own_m;   /* its turn takes no M but the one it is locked to */
 };
 
 #define CHECK_G_OFFSET(field, offset) static_assert(offsetof(struct g, field) == (offset), #offset)
@@ -68,6 +69,7 @@ extern struct all_gs {
 enum { G_TID_FIRST = 1 << 22, G_TID_END = 1 << 28 };
 
 bool gs_start(void);
+void gs_stop(void);
 
 /* A runnable G in no queue, with a new tid unless one is given. All that follows struct g is
  * zeros. NULL if memory is short. */

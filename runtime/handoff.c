@@ -37,10 +37,18 @@ static void sample_end(struct m *m) {
 }
 
 static void hand_off(struct m *m, struct p *p) {
+    struct g *g = m->current; /* read once: the call may have ended by now */
     COUNT_EVENT(m_self(), HANDOFFS);
-    trace(BARROW_EVENT_HANDOFF, m, p, m->current ? (uint32_t)m->current->record.registers.rax : 0);
+    trace(BARROW_EVENT_HANDOFF, m, p, g ? (uint32_t)g->record.registers.rax : 0);
     POKE(p->m, NULL);
     p_hand_off(p);
+}
+
+void handoff_disown(struct m *m) {
+    if (LIKELY(!m->adopted)) return;
+    global_put(m->adopted, URGENT);
+    m->adopted = NULL;
+    m->woke = true;
 }
 
 static bool admit(struct m *m, struct g *g, struct admission admission) {
@@ -53,6 +61,7 @@ static bool admit(struct m *m, struct g *g, struct admission admission) {
     if (counts && turn == TURN_NONE && !bound_take_turn(g, admission.lane, admission.forced))
         return false;
 
+    handoff_disown(m);
     m_share_work(m);
     g->record.bound = bound_index(admission.lane->bound);
     g->record.wait_since = (uint64_t)PEEK(clock_coarse);
@@ -75,11 +84,13 @@ static void finish(struct m *m, struct g *g, bool adopt) {
     uint64_t token = m->call_token;
     struct p *p = m->old_p;
     m->old_p = NULL;
-    if (p && atomic_compare_exchange_strong(&p->in_call, &token, 0))
+    if (p && atomic_compare_exchange_strong(&p->in_call, &token, 0)) {
         m->p = p;
-    else /* Making the next queued call itself saves this M a sleep, and another a wake-up. */
-        m->adopted =
-            bound_leave(g, adopt && m_is_clean(m) && m != ms.first && !m->adopted) ?: m->adopted;
+        return;
+    }
+    m->preempt = false; /* it has made way already */
+    /* Making the next queued call itself saves this M a sleep, and another a wake-up. */
+    m->adopted = bound_leave(g, adopt && m_is_clean(m) && m != ms.first);
 }
 
 bool handoff_begin(struct g *g, struct admission admission) {

@@ -22,6 +22,9 @@ static inline void handoff_cancel(struct g *g) {
 bool handoff_detach(struct g *g, int16_t *sleepiness);
 void handoff_attach(struct g *g);
 
+/* Queues the G that the M had adopted from a bound's queue, if it cannot run that one next. */
+void handoff_disown(struct m *m);
+
 bool handoff_regain_p(struct m *m, struct g *g);
 
 /* Takes the P from an M in a call, and hands it off. False if the call has ended. */

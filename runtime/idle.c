@@ -60,12 +60,6 @@ static uint32_t handovers_elsewhere(const struct p *own) {
     return sum;
 }
 
-static bool any_handover_waits(void) {
-    FOR_EACH_P (p)
-        if (PEEK(p->queue.next)) return true;
-    return false;
-}
-
 static void set_watching(struct m *m, bool watching) {
     uint32_t nobody = 0;
     if (watching && !m->watching) {
@@ -81,7 +75,14 @@ void idle_stop_spinning(struct m *m) {
     set_watching(m, false);
     if (m->spinning) sched.spinning--;
     m->spinning = false;
-    if (sched.idle_p_count && (ps_have_queued_work() || any_handover_waits())) p_wake();
+    if (sched.idle_p_count && (ps_have_queued_work() || ps_have_waiting_handover())) p_wake();
+}
+
+/* An M that comes for work which others left to a spinner spins too, so that it calls for the next
+ * M if there is more. */
+static void start_spinning(struct m *m) {
+    m->spinning = true;
+    sched.spinning++;
 }
 
 static bool has_work(struct p *p) { return run_queue_has_any(&p->queue) || global_has_any(); }
@@ -94,17 +95,16 @@ static void give_up_p(struct m *m) {
     if (late_work) return;
     if (m->spinning) sched.spinning--;
     m->spinning = false;
-    bool missed = ps_have_queued_work() || (!sched.watching && any_handover_waits());
+    bool missed = ps_have_queued_work() || (!sched.watching && ps_have_waiting_handover());
     struct p *p = missed && !sched.spinning ? p_take_idle() : NULL;
-    if (p) p_acquire(m, p);
+    if (!p) return;
+    p_acquire(m, p);
+    start_spinning(m);
 }
 
 struct g *idle_search(struct m *m) {
     struct p *p = m->p;
-    if (!m->spinning && 2 * sched.spinning < sched.maxprocs - sched.idle_p_count) {
-        m->spinning = true;
-        sched.spinning++;
-    }
+    if (!m->spinning && 2 * sched.spinning < sched.maxprocs - sched.idle_p_count) start_spinning(m);
     uint32_t handovers = handovers_elsewhere(p);
     nanos now = clock_refresh(), end = now + (m->watching ? 0 : m->spin_budget);
     for (;; now = clock_now()) {
@@ -175,8 +175,8 @@ static void sleep_until_needed(struct m *m) {
     list_prepend(&sched.idle_ms, &m->idle_link);
     m->idle = true;
     sched.idle_m_count++;
+    set_watching(m, false); /* under the lock, so that the next P to go idle sees it */
     unlock(&sched.lock);
-    set_watching(m, false);
 
     while (!m_sleep(m, m->lasting ? NEVER : IDLE_LIFETIME)) {
         lock(&sched.lock);
@@ -186,24 +186,33 @@ static void sleep_until_needed(struct m *m) {
         if (unwanted) m_exit(m);
     }
     clock_refresh();
-    if (m->owner || m->dismissed)
+    if (!m->given || m->owner)
         m_wake(m, m->given); /* it was locked in its sleep, and the wake-up was for that */
     else
         start_with(m, m->given, m->given->to_spin);
 }
 
+static bool should_poll(const struct m *m, bool has_duty) {
+    return sched.idle_p_count && (sched.pollers < sched.idle_p_count || has_duty || m->watching);
+}
+
 void idle_wait(struct m *m) {
     lock(&sched.lock);
+    bool is_new = m->starting;
+    if (is_new) sched.starting--;
+    m->starting = false;
     struct p *p = p_take_wanting_locked();
     if (p) {
         start_with(m, p, p->to_spin);
     } else if (global_has_any() && !sched.spinning && (p = p_take_idle_locked())) {
-        start_with(m, p, false);
+        p_acquire(m, p);
+        start_spinning(m);
     } else {
         m->woke = false;
         nanos earliest = ps_earliest_timer(), duty = sched.timer_duty;
         bool has_duty = earliest < (duty ? duty : NEVER);
-        if (sched.idle_p_count && (sched.pollers < sched.idle_p_count || has_duty || m->watching))
+        bool as_spare = is_new && !has_duty && atomic_exchange(&sched.sleeper_wanted, false);
+        if (!as_spare && should_poll(m, has_duty))
             poll_until(m, has_duty ? earliest : NEVER, has_duty);
         else
             sleep_until_needed(m);

@@ -18,6 +18,7 @@ enum {
 
 _Alignas(CACHE_LINE) struct all_ms ms PER_PROCESS;
 static struct pool pool PER_PROCESS; /* ms.lock */
+static void *earlier_gs_base;
 
 long m_clone(unsigned long flags, void *stack, _Atomic int *alive, void (*run)(struct m *),
              struct m *m);
@@ -30,7 +31,7 @@ stack_t m_signal_stack(const struct m *m) {
     return (stack_t){.ss_sp = m->stacks + STACK_END, .ss_size = SIGNAL_STACK_END - STACK_END};
 }
 
-static void set_gs(struct m *m) { __asm__ volatile("wrgsbase %0" ::"r"(m) : "memory"); }
+static void set_gs(void *base) { __asm__ volatile("wrgsbase %0" ::"r"(base) : "memory"); }
 
 static struct m *allocate(void) {
     char *stacks = pages_map(MAPPING_SIZE);
@@ -67,29 +68,42 @@ struct m *m_adopt_first(void) {
     m->lasting = true;
     ms.first = m;
     enroll(m);
+    __asm__ volatile("rdgsbase %0" : "=r"(earlier_gs_base));
     set_gs(m);
     return m;
 }
 
-static NORETURN void run(struct m *m) {
+static void begin(struct m *m) {
     set_gs(m);
     m->tid = (int)sys(SYS_gettid);
-    sysmon_undo_inheritance();
+    vectors_reset(); /* they are a copy of some G's, perhaps with numbers on the x87 stack */
+    if (m->made_by_sysmon) sysmon_undo_inheritance();
+    if (m->held) m_sleep(m, NEVER);
+    if (m->held && m->dismissed) sys(SYS_exit, 0);
     runtime.hooks.m_started(m);
+}
+
+static NORETURN void run(struct m *m) {
+    begin(m);
     runtime.hooks.enter_program(schedule_run(m));
     __builtin_unreachable();
 }
 
 static NORETURN void run_sysmon(struct m *m) {
-    set_gs(m);
+    begin(m);
     sysmon_run(m);
+}
+
+/* The kernel clears `alive` a little before it stops counting the thread against its limits. */
+static bool is_gone(const struct m *m) {
+    return !m->alive && sys(SYS_tgkill, runtime.pid, m->tid, 0) != 0;
 }
 
 static bool reap_locked(void) {
     for (struct link *link = ms.exited.first, *next; link; link = next) {
         struct m *m = CONTAINER_OF(link, struct m, link);
         next = link->next;
-        if (m->alive || sys(SYS_tgkill, runtime.pid, m->tid, 0) == 0) continue;
+        if (!is_gone(m)) continue;
         list_remove(&ms.exited, link);
         ms.count--;
         release(m);
@@ -104,7 +118,9 @@ bool ms_reap(void) {
     return more;
 }
 
-static struct m *start(void (*function)(struct m *), struct g *owner) {
+static struct m *start(void (*function)(struct m *), struct g *owner, bool held) {
+    bool starting = function == run && !owner;
+    sched.starting += starting;
     lock(&ms.lock);
     reap_locked();
     struct m *m = NULL;
@@ -114,6 +130,9 @@ static struct m *start(void (*function)(struct m *), struct g *owner) {
         long tid = -ENOMEM;
         if (m) {
             m->owner = owner;
+            m->starting = starting;
+            m->held = held;
+            m->made_by_sysmon = m_self() == ms.sysmon;
             m->tainted = owner && !m_is_clean(m_self());
             sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof all);
             tid = m_clone(CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
@@ -131,23 +150,38 @@ static struct m *start(void (*function)(struct m *), struct g *owner) {
         }
     }
     unlock(&ms.lock);
+    if (!m) sched.starting -= starting;
     return m;
 }
 
 struct m *m_create(struct g *owner) {
     ASSERT(owner || m_is_clean(m_self()));
-    return start(run, owner);
+    return start(run, owner, false);
 }
 
 /* The first G may park at once, so there must be an M to go on with. */
 bool m_start_helpers(void) {
-    ms.sysmon = start(run_sysmon, NULL);
-    return ms.sysmon && m_create(NULL);
+    ms.sysmon = start(run_sysmon, NULL, true);
+    return ms.sysmon && start(run, NULL, true);
+}
+
+void m_release_helpers(void) {
+    lock(&ms.lock);
+    FOR_EACH (m, &ms.all, struct m, link)
+        if (m->held) m_wake(m, NULL);
+    unlock(&ms.lock);
 }
 
 void m_abandon_first(void) {
-    if (ms.sysmon) sysmon_stop();
-    set_gs(NULL);
+    if (ms.first) set_gs(earlier_gs_base);
+    for (struct m *m; (m = OWNER(list_pop(&ms.all), struct m, link)); release(m)) {
+        if (m == ms.first) continue;
+        m->dismissed = true;
+        m_wake(m, NULL);
+        while (!is_gone(m)) clock_pause(20 * MICROSECOND);
+    }
+    pool_destroy(&pool);
+    memset(&ms, 0, sizeof ms);
 }
 
 void m_exit(struct m *m) {
@@ -158,6 +192,8 @@ void m_exit(struct m *m) {
     for (int i = 0; i < BARROW_COUNTER_COUNT; i++) ms.counters[i] += m->counters[i];
     for (int i = 0; i < BARROW_WAIT_COUNT; i++) ms.waiting[i] += m->waiting[i];
     unlock(&ms.lock);
+    /* Only now, since an errand waits for its signal to be handled, and holds that lock. */
+    sys(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){~0UL}, NULL, sizeof(uint64_t));
     sysmon_wake();
     for (;;) sys(SYS_exit, 0);
 }

@@ -24,11 +24,14 @@ struct m {
     volatile bool attention; /* a handler ran: do not enter the program or a call without looking */
     volatile bool in_program;
     volatile bool preempt;
-    bool woke;     /* made a G runnable, and has not yet asked for another M */
-    bool spinning; /* counted in sched.spinning */
-    bool watching; /* see idle.c */
-    bool tainted;  /* has kernel state of one G: runs no other, and exits with it */
-    bool lasting;  /* the kernel ties something to it, so it must not exit */
+    bool woke;                 /* made a G runnable, and has not yet asked for another M */
+    bool spinning;             /* counted in sched.spinning */
+    bool watching;             /* see idle.c */
+    bool tainted;              /* has kernel state of one G: runs no other, and exits with it */
+    bool lasting;              /* the kernel ties something to it, so it must not exit */
+    bool lasting_for_others;   /* it was `lasting` before its owner came */
+    bool starting;             /* counted in sched.starting */
+    bool held, made_by_sysmon; /* how it starts */
     struct p *p;
     int tid;
     _Atomic uint32_t door; /* see poke.c */
@@ -75,6 +78,7 @@ extern struct all_ms {
     struct lock lock; /* held while one starts or exits */
     struct list all, exited;
     _Atomic uint32_t count, peak; /* an M counts until the kernel has let go of it */
+    _Atomic uint32_t retired;     /* of those, how many are of no more use but must not exit */
     struct m *first, *sysmon;
     uint64_t counters[BARROW_COUNTER_COUNT]; /* of those that have exited */
     uint32_t waiting[BARROW_WAIT_COUNT];
@@ -83,7 +87,7 @@ extern struct all_ms {
 /* Only behind the gate: the program's code may be moved to another M at any instruction. */
 static inline struct m *m_self(void) {
     struct m *m;
-    __asm__("mov %%gs:%c1,%0" : "=r"(m) : "i"(M_SELF));
+    __asm__ volatile("mov %%gs:%c1,%0" : "=r"(m) : "i"(M_SELF));
     return m;
 }
 
@@ -95,9 +99,11 @@ static inline bool m_is_clean(struct m *m) { return !m->tainted && !PEEK(m->owne
 bool m_on_own_stacks(const struct m *m, uintptr_t sp);
 stack_t m_signal_stack(const struct m *m);
 
+/* Starting up. The helpers do nothing until they are released; abandoning undoes the rest. */
 struct m *m_adopt_first(void);
-void m_abandon_first(void);
 bool m_start_helpers(void);
+void m_release_helpers(void);
+void m_abandon_first(void);
 
 /* Starts an M, which is idle, or else locked to `owner` and has the caller's kernel state. NULL at
  * the limit, or if the kernel refuses. */

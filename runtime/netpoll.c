@@ -59,6 +59,12 @@ bool netpoll_start(void) {
     return started;
 }
 
+void netpoll_stop(void) {
+    for (int which = 0; which < OWN_SOURCES; which++)
+        if (netpoll.own[which].open) hidden_fd_close(&netpoll.own[which]);
+    if (netpoll.epoll.open) hidden_fd_close(&netpoll.epoll);
+}
+
 /* The counter is never read: each write is an edge. */
 void netpoll_kick(void) { hidden_fd_write(&netpoll.own[KICK], &(uint64_t){1}, sizeof(uint64_t)); }
 

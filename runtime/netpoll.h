@@ -40,6 +40,7 @@ struct netpoll_batch {
 };
 
 bool netpoll_start(void);
+void netpoll_stop(void);
 
 uint64_t netpoll_stamp(void);
 

@@ -12,6 +12,11 @@ bool ps_start(unsigned count) {
     return sched.ps;
 }
 
+void ps_stop(void) {
+    if (sched.ps) pages_unmap(sched.ps, BARROW_MAX_PS * sizeof(struct p));
+    memset(&sched, 0, sizeof sched);
+}
+
 /* A P beyond the new count retires when it next goes idle or picks a G. */
 void ps_resize(unsigned count) {
     lock(&sched.lock);
@@ -25,6 +30,7 @@ void ps_resize(unsigned count) {
     for (unsigned id = count; id-- > 0;)
         if (sched.ps[id].retired) p_put_idle_locked(&sched.ps[id]);
     unlock(&sched.lock);
+    if (ps_have_queued_work()) p_wake();
 }
 
 void p_put_idle_locked(struct p *p) {
@@ -58,22 +64,24 @@ struct p *p_take_wanting_locked(void) {
 }
 
 /* Every M looks at `wanting` before it sleeps, so a P for which none can be made now is served by
- * the next to come free. Releases sched.lock. */
+ * the next to come free. Counting those on their way keeps a slow start from causing more starts.
+ * Releases sched.lock. */
 static void find_m_and_unlock(void) {
     struct m *m = OWNER(list_pop(&sched.idle_ms), struct m, idle_link);
     struct p *p = m ? p_take_wanting_locked() : NULL;
-    bool poller_comes = sched.pollers >= sched.wanting_count;
+    int unserved = (int)(sched.wanting_count - sched.starting), pollers = (int)sched.pollers;
     if (m) {
         m->idle = false;
         sched.idle_m_count--;
     }
     unlock(&sched.lock);
-    if (m)
+    if (m) {
         m_wake(m, p);
-    else if (poller_comes)
-        netpoll_kick();
-    else if (!m_is_clean(m_self()) || (!m_create(NULL) && m_self() != ms.sysmon))
-        sysmon_wake();
+    } else if (unserved > 0) {
+        if (pollers) netpoll_kick();
+        if (unserved <= pollers || (m_is_clean(m_self()) && m_create(NULL))) return;
+        if (m_self() != ms.sysmon) sysmon_wake();
+    }
 }
 
 void ps_find_ms(void) {
@@ -85,6 +93,30 @@ void ps_find_ms(void) {
         }
         find_m_and_unlock();
     }
+}
+
+static void global_put_locked(struct g *g, enum urgency urgency) {
+    struct global_queue *queue = &sched.queues[urgency];
+    g->next_runnable = NULL;
+    *(queue->first ? &queue->last->next_runnable : &queue->first) = g;
+    queue->last = g;
+    POKE(queue->length, PEEK(queue->length) + 1);
+}
+
+/* The P has no M, so nothing is added to its queue meanwhile. */
+static void drain_locked(struct p *p) {
+    for (struct g *g; (g = run_queue_take_next(&p->queue)) || (g = run_queue_pop(&p->queue));)
+        global_put_locked(g, URGENT);
+}
+
+bool ps_lack_ms(void) {
+    if (!sched.wanting_count) return false;
+    lock(&sched.lock);
+    bool lack = sched.wanting_count > sched.starting + sched.pollers;
+    if (lack)
+        FOR_EACH (p, &sched.wanting, struct p, link) drain_locked(p);
+    unlock(&sched.lock);
+    return lack;
 }
 
 static void start_and_unlock(struct p *p, bool to_spin) {
@@ -111,31 +143,24 @@ void p_wake(void) {
     unlock(&sched.lock);
 }
 
-static bool timers_are_unattended(struct p *p) {
-    nanos duty = sched.timer_duty;
-    return timers_earliest(&p->timers) < (duty ? duty : NEVER);
-}
-
 void p_hand_off(struct p *p) {
     ASSERT(!p->m);
     lock(&sched.lock);
-    if (run_queue_has_any(&p->queue) || global_has_any()) {
+    if (p_is_surplus(p)) {
+        drain_locked(p);
+    } else if (run_queue_has_any(&p->queue) || global_has_any()) {
         start_and_unlock(p, false);
         return;
     }
     p_put_idle_locked(p);
-    bool needs_poller = !sched.pollers || timers_are_unattended(p);
+    bool needs_poller = !sched.pollers || ps_have_unattended_timers();
     unlock(&sched.lock);
-    if (needs_poller || ps_have_queued_work()) p_wake();
+    if (needs_poller || ps_have_queued_work() || ps_have_waiting_handover()) p_wake();
 }
 
 void global_put(struct g *g, enum urgency urgency) {
-    struct global_queue *queue = &sched.queues[urgency];
-    g->next_runnable = NULL;
     lock(&sched.lock);
-    *(queue->first ? &queue->last->next_runnable : &queue->first) = g;
-    queue->last = g;
-    POKE(queue->length, PEEK(queue->length) + 1);
+    global_put_locked(g, urgency);
     unlock(&sched.lock);
 }
 
@@ -164,6 +189,12 @@ bool ps_have_queued_work(void) {
     return global_has_any();
 }
 
+bool ps_have_waiting_handover(void) {
+    FOR_EACH_P (p)
+        if (PEEK(p->queue.next)) return true;
+    return false;
+}
+
 nanos ps_earliest_timer(void) {
     nanos earliest = NEVER;
     FOR_EACH_P (p) {
@@ -171,4 +202,9 @@ nanos ps_earliest_timer(void) {
         earliest = MIN(earliest, own);
     }
     return earliest;
+}
+
+bool ps_have_unattended_timers(void) {
+    nanos duty = sched.timer_duty;
+    return ps_earliest_timer() < (duty ? duty : NEVER);
 }

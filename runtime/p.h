@@ -12,6 +12,9 @@ struct p {
     _Atomic uint32_t handovers;   /* times that `queue.next` was filled */
     uint32_t streak;              /* picks of `queue.next` in a row */
     _Atomic bool streak_too_long; /* set by sysmon too */
+    uint32_t picks;               /* made while a global queue had Gs */
+    uint32_t busy_passed;         /* picks in a row for which the busy Gs had to stand back */
+    bool yielded;                 /* its last G was preempted or yielded, and another should run */
     nanos busy_turn_began;
     _Atomic nanos busy_g_since; /* when it last picked a busy G */
     struct run_queue queue;
@@ -48,13 +51,16 @@ extern struct sched {
     struct list idle_ps, idle_ms;
     struct list wanting; /* Ps that have work and wait for an M */
     _Atomic uint32_t wanting_count, idle_m_count, pollers;
-    _Atomic nanos timer_duty; /* when some poller will wake up, or 0 */
+    _Atomic uint32_t starting;   /* new Ms that have yet to look at `wanting`; rises unguarded */
+    _Atomic bool sleeper_wanted; /* the next of those should not poll; unguarded */
+    _Atomic nanos timer_duty;    /* when some poller will wake up, or 0 */
 } sched;
 
 #define FOR_EACH_P(name)                                                                           \
     for (struct p *name = sched.ps; name < sched.ps + PEEK(sched.ps_used); (name)++)
 
 bool ps_start(unsigned count);
+void ps_stop(void);
 void ps_resize(unsigned count);
 
 static inline void p_acquire(struct m *m, struct p *p) {
@@ -89,6 +95,9 @@ void p_wake(void);
 /* Finds Ms for the Ps that want one. */
 void ps_find_ms(void);
 
+/* Whether some P wants an M and none is on its way. The Gs of such Ps then go to a global queue. */
+bool ps_lack_ms(void);
+
 static inline bool global_has(enum urgency urgency) { return PEEK(sched.queues[urgency].length); }
 
 static inline bool global_has_any(void) {
@@ -101,4 +110,8 @@ void global_put(struct g *g, enum urgency urgency);
 struct g *global_take(struct p *p, enum urgency urgency, uint32_t extra);
 
 bool ps_have_queued_work(void);
+bool ps_have_waiting_handover(void);
 nanos ps_earliest_timer(void);
+
+/* Whether no poller would wake up in time for the earliest. */
+bool ps_have_unattended_timers(void);

@@ -8,20 +8,20 @@
 
 enum { TAINTING = PIN_INHERITED | BARROW_LOCK_RESOURCE };
 
-/* A foreign call is counted by its bound instead. */
-static bool counts(unsigned locks) { return locks & ~(unsigned)BARROW_LOCK_FOREIGN; }
-
 static void set_locks(struct g *g, struct m *m, unsigned locks) {
-    POKE(gs.locked, PEEK(gs.locked) + counts(locks) - counts(g->record.locks));
+    POKE(gs.locked,
+         PEEK(gs.locked) + bounds_count_lock(locks) - bounds_count_lock(g->record.locks));
+    if (!g->record.locks) m->lasting_for_others = m->lasting;
     g->record.locks = (uint8_t)locks;
     m->tainted = locks & TAINTING;
-    POKE(m->owner, locks ? g : NULL);
+    RELEASE(m->owner, locks ? g : NULL); /* pairs with `find`, which then reads `dismissed` */
     RELEASE(g->locked_m, locks ? m : NULL);
 }
 
 enum pin_result pin_self(struct g *g, enum barrow_lock reason) {
-    bool needs_home = g == gs.first && counts(reason) && !g->detached;
-    if (counts(reason) && !g->locked_m && !needs_home && !bounds_allow_lock(g)) return PIN_LATER;
+    bool needs_home = g == gs.first && bounds_count_lock(reason) && !g->detached;
+    if (bounds_count_lock(reason) && !g->locked_m && !needs_home && !bounds_allow_lock(g))
+        return PIN_LATER;
     lock(&gs.lock);
     struct m *m = g->locked_m ? g->locked_m : needs_home ? ms.first : m_self();
     set_locks(g, m, g->record.locks | reason);
@@ -31,16 +31,31 @@ enum pin_result pin_self(struct g *g, enum barrow_lock reason) {
     return PIN_HERE;
 }
 
-void pin_release(struct g *g, enum barrow_lock reason) {
-    if (!(g->record.locks & reason) || (reason == BARROW_LOCK_ASKED && --g->pins)) return;
-    lock(&gs.lock);
-    set_locks(g, g->locked_m, g->record.locks & ~(unsigned)reason);
-    unlock(&gs.lock);
-}
-
+/* It exits only on this wake-up, so the pointer is good until then. */
 static void dismiss(struct m *m) {
     m->dismissed = true;
-    if (m != m_self()) m_wake(m, NULL);
+    m_wake(m, NULL);
+}
+
+/* An M that the G never reached is asleep where nothing else would wake it. */
+static void unlock_from(struct m *own, struct g *g, bool taint_stays) {
+    bool ends = own != ms.first && (taint_stays || own != m_self());
+    if (ends) own->dismissed = true;
+    set_locks(g, own, 0);
+    own->tainted = taint_stays;
+    if (ends) dismiss(own);
+}
+
+void pin_release(struct g *g, enum barrow_lock reason) {
+    if (!(g->record.locks & reason)) return;
+    if (reason == BARROW_LOCK_ASKED && g->pins && --g->pins) return;
+    lock(&gs.lock);
+    unsigned left = g->record.locks & ~(unsigned)reason;
+    if (left)
+        set_locks(g, g->locked_m, left);
+    else
+        unlock_from(g->locked_m, g, false);
+    unlock(&gs.lock);
 }
 
 /* An M with no state of its own, which sleeps until it is woken for its owner. */
@@ -83,18 +98,16 @@ bool pin_inherit(struct g *child, const struct g *parent) {
     return true;
 }
 
-void pin_release_all(struct m *m, struct g *g) {
+void pin_release_all(struct g *g) {
     while (g->detached) handoff_attach(g);
     lock(&gs.lock);
-    struct m *own = g->locked_m;
-    bool tainted = own->tainted;
-    set_locks(g, own, 0);
-    own->tainted = tainted;
+    unlock_from(g->locked_m, g, g->locked_m->tainted);
     unlock(&gs.lock);
-    if (own != ms.first && (tainted || own != m)) dismiss(own);
 }
 
+/* What its own G tied to it ends with that G, as it would with a kernel thread. */
 void pin_retire(struct m *m) {
-    if (!m->lasting) m_exit(m);
+    if (!m->lasting_for_others) m_exit(m);
+    ms.retired++;
     for (;;) m_sleep(m, NEVER);
 }

@@ -24,5 +24,5 @@ bool pin_inherit(struct g *child, const struct g *parent);
 enum { PIN_INHERITED = BARROW_LOCK_SCHEDULING | BARROW_LOCK_STATE | BARROW_LOCK_FILE_TABLE };
 
 /* For the scheduler: the G has exited; its M has been dismissed. */
-void pin_release_all(struct m *m, struct g *g);
+void pin_release_all(struct g *g);
 NORETURN void pin_retire(struct m *m);

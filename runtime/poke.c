@@ -1,7 +1,7 @@
 /* A signal shortens a write and fails a sleep, so a poke must never reach a call that the program
  * would not have had interrupted. Each M has a door. A sender marks it POKED before it signals, and
  * the handler clears that; the M marks it SHUT before a call, but only once it is not POKED. A
- * preemption needs an open door, and a signal for the G goes through a shut one too. */
+ * signal for the G goes through a shut door too. A preemption waits at it, for the M to find. */
 #include "runtime/poke.h"
 
 #include "runtime/park.h"
@@ -17,13 +17,21 @@ struct errand {
     _Atomic uint32_t outstanding;
 };
 
-static void send(struct m *m) { sys(SYS_tgkill, runtime.pid, m->tid, POKE_SIGNAL); }
+static void send(struct m *m) {
+    /* Through a stale pointer it may be an M that has no thread yet. Nobody would clear the marks.
+     */
+    if (sys(SYS_tgkill, runtime.pid, m->tid, POKE_SIGNAL) < 0) atomic_fetch_and(&m->door, SHUT);
+}
 
 bool poke_preempt(struct m *m) {
-    uint32_t open = 0;
-    if (!atomic_compare_exchange_strong(&m->door, &open, POKED | PREEMPT)) return false;
-    send(m);
-    return true;
+    uint32_t door = 0;
+    if (atomic_compare_exchange_strong(&m->door, &door, POKED | PREEMPT)) {
+        send(m);
+        return true;
+    }
+    /* A G that makes one quick call after another is hardly ever found outside one. */
+    if (door == SHUT) atomic_compare_exchange_strong(&m->door, &door, SHUT | PREEMPT);
+    return false;
 }
 
 void poke_g(struct g *g) {
@@ -62,7 +70,9 @@ void poke_shut_door(struct m *m) {
         sys(SYS_sched_yield);
 }
 
-void poke_open_door(struct m *m) { atomic_fetch_and(&m->door, ~(uint32_t)SHUT); }
+void poke_open_door(struct m *m) {
+    if (atomic_fetch_and(&m->door, ~(uint32_t)(SHUT | PREEMPT)) & PREEMPT) m->preempt = true;
+}
 
 long poke_errand(struct m *m, long number, const uint64_t arguments[6]) {
     struct errand errand = {number, arguments, 0, 0};

@@ -2,7 +2,8 @@
 #pragma once
 #include "runtime/m.h"
 
-/* Asks the M to make its G yield. False if it is in a call, or has yet to answer the last poke. */
+/* Asks the M to make its G yield. False if no signal was sent: it is in a call, and will
+ * yield after that, or has yet to answer the last poke. */
 bool poke_preempt(struct m *m);
 
 /* Makes a G look at its `attention` soon, wherever it is. The pointer may be stale. */

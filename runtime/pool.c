@@ -43,6 +43,14 @@ void pool_give(struct pool *pool, void *item) {
     pool->free = item;
 }
 
+void pool_destroy(struct pool *pool) {
+    for (struct barrow_chunk *chunk = pool->chunks, *next; chunk; chunk = next) {
+        next = (struct barrow_chunk *)chunk->next;
+        pages_unmap(chunk, CHUNK_SIZE);
+    }
+    *pool = (struct pool){0};
+}
+
 static struct size_class {
     _Alignas(CACHE_LINE) struct lock lock;
     struct pool pool;

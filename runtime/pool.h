@@ -19,6 +19,9 @@ struct pool {
 void *pool_take(struct pool *pool, size_t size);
 void pool_give(struct pool *pool, void *item);
 
+/* Returns the memory after all. Only for a pool whose items nobody has heard of. */
+void pool_destroy(struct pool *pool);
+
 /* Any size, from any M. The memory is not zeroed, and is aligned to a cache line. */
 void *memory_take(size_t size);
 void memory_give(void *memory, size_t size);

@@ -4,32 +4,47 @@
 #include "runtime/netpoll.h"
 #include "runtime/schedule.h"
 #include "runtime/status.h"
-#include "runtime/sysmon.h"
 
 struct runtime_options runtime;
 
-extern char per_process_start[] __asm__("__start_barrow_per_process");
-extern char per_process_stop[] __asm__("__stop_barrow_per_process");
+#define HIDDEN __attribute__((visibility("hidden")))
+extern char per_process_start[] __asm__("__start_barrow_per_process") HIDDEN;
+extern char per_process_stop[] __asm__("__stop_barrow_per_process") HIDDEN;
 
 void runtime_forget(void) {
     memset(per_process_start, 0, (uintptr_t)per_process_stop - (uintptr_t)per_process_start);
 }
 
+static const char *prepare(void) {
+    if (!vectors_probe()) return "this processor's registers cannot be saved";
+    if (!netpoll_start()) return "no descriptors are left for the netpoller";
+    if (!ps_start(runtime.maxprocs) || !gs_start() || !bounds_start() || !m_adopt_first() ||
+        !g_create(runtime.pid))
+        return "memory is short";
+    return m_start_helpers() ? NULL : "the kernel refuses to start a thread";
+}
+
+/* Each of these copes with a start that failed, or was never reached. */
+static void undo(void) {
+    m_abandon_first();
+    bounds_stop();
+    gs_stop();
+    ps_stop();
+    netpoll_stop();
+}
+
 const char *runtime_start(const struct runtime_options *options) {
     runtime = *options;
     runtime.pid = (int)sys(SYS_getpid);
-    if (!netpoll_start()) return "no descriptors are left for the netpoller";
-    if (!ps_start(options->maxprocs) || !gs_start() || !bounds_start()) return "memory is short";
-    struct m *m = m_adopt_first();
-    if (!m) return "memory is short";
-    clock_refresh();
-    status_start();
-    struct g *g = g_create(runtime.pid);
-    if (!g || !m_start_helpers()) {
-        m_abandon_first();
-        return g ? "the kernel refuses to start a thread" : "memory is short";
+    const char *failure = prepare();
+    if (failure) {
+        undo();
+        return failure;
     }
-    schedule_first(m, g);
-    sysmon_wake();
+    gs.first->record.created_at = (uint64_t)clock_refresh();
+    status_start();
+    schedule_first(ms.first, gs.first);
+    if (runtime.hooks.first_g_made) runtime.hooks.first_g_made(gs.first);
+    m_release_helpers();
     return NULL;
 }

@@ -22,6 +22,9 @@ struct runtime_hooks {
     void (*sysmon_signal)(const siginfo_t *info); /* sysmon received SYSMON_SIGNAL */
     bool (*housekeeping)(nanos now);              /* every few seconds; true if more is to come */
     void (*thread_limit)(struct g *g, const char *which); /* the first G that has to wait */
+
+    /* Optional. Starting can no longer fail, and no other hook has been called yet. */
+    void (*first_g_made)(struct g *g);
 };
 
 struct runtime_options {
@@ -41,5 +44,6 @@ extern struct runtime_options runtime;
 void runtime_forget(void);
 
 /* Makes the calling thread, which is alone and blocks every signal, the first M, running the first
- * G. Returns NULL, or why it could not, with nothing changed. */
+ * G. Returns NULL, or why it could not, with nothing changed. Other Ms may call hooks before it
+ * has returned. */
 const char *runtime_start(const struct runtime_options *options);

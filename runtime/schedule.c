@@ -7,7 +7,7 @@
 #include "runtime/pin.h"
 #include "runtime/trace.h"
 
-enum { OVERFLOW_EVERY = 61, OVERFLOW_BATCH = 64, LONGEST_STREAK = 64 };
+enum { OVERFLOW_EVERY = 61, OVERFLOW_BATCH = 64, LONGEST_STREAK = 64, MOST_PASSED = 64 };
 
 /* Woken Gs go first, but busy ones have a turn of this length in each period. */
 #define BUSY_TURN MILLISECOND
@@ -42,6 +42,7 @@ static void put_down(struct m *m, struct g *g, enum barrow_event_kind why) {
 static void requeue(struct m *m, struct g *g, enum barrow_event_kind why, enum urgency urgency) {
     put_down(m, g, why);
     g->record.state = BARROW_G_RUNNABLE;
+    if (m->p) m->p->yielded = urgency == BUSY;
     global_put(g, urgency);
     m->woke = true;
 }
@@ -49,10 +50,12 @@ static void requeue(struct m *m, struct g *g, enum barrow_event_kind why, enum u
 static struct g *pick_busy(struct p *p) {
     struct g *g = global_take(p, BUSY, 0);
     if (g) POKE(p->busy_g_since, clock_refresh());
+    p->busy_passed = 0;
     return g;
 }
 
 static bool is_turn_of_busy(struct p *p) {
+    if ((p->yielded || global_has(URGENT)) && ++p->busy_passed < MOST_PASSED) return false;
     nanos since = PEEK(clock_coarse) - p->busy_turn_began;
     if (since >= BUSY_PERIOD) p->busy_turn_began = clock_refresh();
     return since >= BUSY_PERIOD || since < BUSY_TURN;
@@ -77,10 +80,11 @@ static struct g *pick(struct p *p) {
     if (timers_earliest(&p->timers) - TIMER_HORIZON < PEEK(clock_coarse))
         p_run_timers(p, clock_refresh());
     if (UNLIKELY(global_has_any())) {
-        uint64_t switches = PEEK(p->switches);
-        if (switches % OVERFLOW_EVERY == 0) g = global_take(p, OVERFLOW, 0);
-        if (!g && switches % 2) g = global_take(p, URGENT, 0);
-        if (!g && global_has(BUSY) && !global_has(URGENT) && is_turn_of_busy(p)) g = pick_busy(p);
+        p->picks++;
+        if (p->picks % OVERFLOW_EVERY == 0) g = global_take(p, OVERFLOW, 0);
+        if (!g && p->picks % 2) g = global_take(p, URGENT, 0);
+        if (!g && global_has(BUSY) && is_turn_of_busy(p)) g = pick_busy(p);
+        p->yielded = false;
         if (g) return g;
     }
     if (LIKELY(g = pick_local(p))) return g;
@@ -97,10 +101,8 @@ static void give_p_to_owner(struct m *m, struct g *g) {
 }
 
 static void give_up_p(struct m *m) {
-    for (struct g *g; p_is_surplus(m->p) && (g = pick_local(m->p));) global_put(g, OVERFLOW);
     idle_stop_spinning(m);
     p_hand_off(p_release(m));
-    m->woke = true;
 }
 
 /* An M that is kept for one G passes its P on, and sleeps until that G is to run. */
@@ -117,7 +119,7 @@ static struct g *await_owner(struct m *m) {
         }
     }
     m_share_work(m);
-    if (!m->dismissed) m_sleep(m, NEVER);
+    m_sleep(m, NEVER);
     if (m->dismissed) pin_retire(m);
     if (m->given) p_acquire(m, m->given);
     clock_refresh();
@@ -127,11 +129,13 @@ static struct g *await_owner(struct m *m) {
 static struct g *find(struct m *m) {
     for (;;) {
         struct g *g = m->adopted;
-        if (UNLIKELY(g)) {
+        if (UNLIKELY(g) && m_is_clean(m)) {
             m->adopted = NULL;
             return g;
         }
-        if (UNLIKELY(PEEK(m->owner) || m == ms.first || PEEK(m->dismissed))) {
+        /* In this order: an M is dismissed before it loses its owner. */
+        if (UNLIKELY(ACQUIRE(m->owner) || m == ms.first || PEEK(m->dismissed))) {
+            handoff_disown(m);
             if ((g = await_owner(m))) return g;
         } else if (!m->p) {
             idle_wait(m);
@@ -187,8 +191,10 @@ static bool run_step(struct m *m, struct g *g) {
     if (PEEK(g->timer.heap)) timer_disarm(&g->timer);
     if (outcome != STEP_MOVE) g->step = NULL;
     if (outcome == STEP_DONE) return true;
+    if (outcome == STEP_YIELD && g->detached) return true; /* it has no P to yield */
     if (outcome == STEP_EXIT) {
-        if (UNLIKELY(g->record.locks)) pin_release_all(m, g);
+        if (UNLIKELY(g->record.locks)) pin_release_all(g);
+        handoff_cancel(g);
         put_down(m, g, BARROW_EVENT_EXIT);
         g_free(g);
     } else {
@@ -213,7 +219,10 @@ struct g *schedule_run(struct m *m) {
             atomic_signal_fence(memory_order_seq_cst);
         }
         /* What a handler caught is this G's, so it is passed on before the G can leave. */
-        if (UNLIKELY(attention || PEEK(g->attention))) runtime.hooks.attend(g);
+        if (UNLIKELY(attention || PEEK(g->attention))) {
+            runtime.hooks.attend(g);
+            if (g->step) continue;
+        }
         if (UNLIKELY(!m->p || m->preempt || PEEK(g->locked_m) || runtime.seed) &&
             !may_enter_program(m, g)) {
             g = NULL;

@@ -15,9 +15,10 @@
 #define NETPOLL_PATIENCE (500 * MICROSECOND)
 
 static struct {
-    _Atomic bool resting, wants_m, stops, short_slice;
+    _Atomic bool resting, wants_m;
     nanos next_publish, next_tune, next_housekeeping, next_schedtrace;
     bool untidy;
+    char earlier_name[16];
 } sysmon PER_PROCESS;
 
 void sysmon_wake(void) {
@@ -33,15 +34,9 @@ void sysmon_request_m(void) {
     sysmon_wake();
 }
 
-void sysmon_stop(void) {
-    sysmon.stops = true;
-    sysmon_wake();
-    while (ms.sysmon->alive) sys(SYS_sched_yield);
-}
-
 /* Since Linux 6.12 a thread with a short slice preempts others when it wakes. Without that, sysmon
  * waits for milliseconds behind the very Ms that it should interrupt. */
-static bool set_slice(nanos slice) {
+static void set_slice(nanos slice) {
     struct {
         uint32_t size, policy;
         uint64_t flags;
@@ -49,23 +44,22 @@ static bool set_slice(nanos slice) {
         uint32_t priority;
         uint64_t runtime, deadline, period;
     } attributes = {0};
-    if (sys(SYS_sched_getattr, 0, &attributes, sizeof attributes) < 0) return false;
+    if (sys(SYS_sched_getattr, 0, &attributes, sizeof attributes) < 0) return;
     attributes.runtime = (uint64_t)slice;
-    return attributes.policy == SCHED_OTHER && sys(SYS_sched_setattr, 0, &attributes) == 0;
+    if (attributes.policy == SCHED_OTHER) sys(SYS_sched_setattr, 0, &attributes);
 }
 
 void sysmon_undo_inheritance(void) {
-    if (sysmon.short_slice) set_slice(0);
+    set_slice(0);
+    sys(SYS_prctl, PR_SET_NAME, sysmon.earlier_name);
 }
 
 static void sleep_for(nanos length) {
     uint64_t set = 1UL << (SYSMON_SIGNAL - 1);
     struct timespec timeout = timespec_of(length);
     siginfo_t info;
-    if (sys(SYS_rt_sigtimedwait, &set, &info, length == NEVER ? NULL : &timeout, sizeof set) > 0 &&
-        !sysmon.stops)
+    if (sys(SYS_rt_sigtimedwait, &set, &info, length == NEVER ? NULL : &timeout, sizeof set) > 0)
         runtime.hooks.sysmon_signal(&info);
-    if (sysmon.stops) sys(SYS_exit, 0);
 }
 
 static bool is_due(nanos *next, nanos now, nanos period) {
@@ -76,14 +70,17 @@ static bool is_due(nanos *next, nanos now, nanos period) {
 
 /* Returns when it next has to, even if the process is idle. */
 static nanos do_chores(nanos now) {
-    if (PEEK(sysmon.wants_m) && atomic_exchange(&sysmon.wants_m, false)) m_create(NULL);
+    if (PEEK(sysmon.wants_m) && !sched.starting && atomic_exchange(&sysmon.wants_m, false)) {
+        sched.sleeper_wanted = true;
+        m_create(NULL);
+    }
     if (is_due(&sysmon.next_tune, now, TUNE_EVERY)) bounds_tune(now);
-    sysmon.untidy |= trace_follow_request(now);
     bool reaping = ms.exited.first && ms_reap();
     if (is_due(&sysmon.next_housekeeping, now, HOUSEKEEPING_EVERY))
         sysmon.untidy = runtime.hooks.housekeeping(now);
+    sysmon.untidy |= trace_follow_request(now);
     if (is_due(&sysmon.next_publish, now, PUBLISH_EVERY)) status_publish(now);
-    nanos next = reaping || bounds.queued ? now + TUNE_EVERY
+    nanos next = reaping || bounds.queued ? sysmon.next_tune
                  : sysmon.untidy          ? sysmon.next_housekeeping
                                           : NEVER;
     if (!runtime.schedtrace_ms) return next;
@@ -92,19 +89,19 @@ static nanos do_chores(nanos now) {
     return MIN(next, sysmon.next_schedtrace);
 }
 
-/* Pairs with p_take_idle_locked, which takes a P and then reads `resting`. */
-static bool start_resting(void) {
+/* Pairs with those who take a P or queue for a turn, and then read `resting`. */
+static bool start_resting(nanos next_chore) {
     sysmon.resting = true;
-    if (sched.idle_p_count == sched.maxprocs && sched.pollers && !global_has_any()) return true;
+    if (sched.idle_p_count == sched.maxprocs && sched.pollers && !global_has_any() &&
+        !ps_have_unattended_timers() && (!bounds.queued || next_chore <= sysmon.next_tune))
+        return true;
     sysmon.resting = false;
     return false;
 }
 
 void sysmon_run(struct m *m) {
-    sleep_for(NEVER); /* until barrow has started, or given up */
-    runtime.hooks.m_started(m);
+    sys(SYS_prctl, PR_GET_NAME, sysmon.earlier_name);
     sys(SYS_prctl, PR_SET_NAME, "barrow-sysmon");
-    sysmon.short_slice = true;
     set_slice(100 * MICROSECOND);
     for (;;) {
         nanos now = clock_refresh();
@@ -113,7 +110,7 @@ void sysmon_run(struct m *m) {
         struct watch_verdict verdict = watch_ps(now);
         nanos next = do_chores(now);
         m_share_work(m);
-        if (verdict.all_quiet && start_resting()) {
+        if (verdict.all_quiet && start_resting(next)) {
             status_publish(now);
             sleep_for(next == NEVER ? NEVER : next - now);
             sysmon.resting = false;

@@ -7,14 +7,11 @@ NORETURN void sysmon_run(struct m *m);
 /* Safe in a signal handler. */
 void sysmon_wake(void);
 
-/* A P has stopped being idle. */
+/* A P has stopped being idle, or there is something else to watch. */
 void sysmon_wake_if_resting(void);
 
-/* Asks for one more idle M, on behalf of an M that may not make it. */
+/* Asks for one more sleeping M, on behalf of an M that may not make it. */
 void sysmon_request_m(void);
 
-/* A new M calls this: it may have been made by sysmon, which schedules itself differently. */
+/* An M that sysmon made calls this, to shed sysmon's name and time slice. */
 void sysmon_undo_inheritance(void);
-
-/* If barrow cannot start after all. */
-void sysmon_stop(void);

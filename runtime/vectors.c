@@ -37,6 +37,12 @@ static struct {
     bool reports_use;
 } cpu;
 
+/* XRSTOR may touch a whole area, even where it loads nothing. */
+static union {
+    struct xsave_start start;
+    char whole[XSAVE_LARGEST];
+} initial;
+
 static uint64_t xgetbv(uint32_t which) {
     uint32_t low, high;
     __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(which));
@@ -73,6 +79,7 @@ bool vectors_probe(void) {
     cpu.reports_use = a & 4;
     __cpuid_count(0xd, 0, a, b, c, d);
     if (b + sizeof(uint32_t) > XSAVE_LARGEST) return false;
+    initial.start.mxcsr = MXCSR_DEFAULT;
     cpu.size = cpu.size_without_amx = b;
     if (cpu.features & AMX) {
         __cpuid_count(0xd, __builtin_ctz(AMX), a, b, c, d);
@@ -81,10 +88,7 @@ bool vectors_probe(void) {
     return true;
 }
 
-static void clear_all_but_pkru(void) {
-    static const struct xsave_start initial = {.mxcsr = MXCSR_DEFAULT};
-    xrstor(&initial, cpu.features & ~(uint64_t)PKRU);
-}
+static void clear_all_but_pkru(void) { xrstor(&initial, cpu.features & ~(uint64_t)PKRU); }
 
 #define EACH_XMM(instruction)                                                                      \
     ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n" instruction "\n.endr\n"
@@ -105,6 +109,7 @@ void vectors_save(struct vectors *vectors, enum vector_extent extent) {
         return;
     }
     vectors->has_xmm = extent != VECTORS_CONTROL;
+    vectors->rest_is_clear = extent == VECTORS_ALL;
     if (vectors->has_xmm)
         __asm__ volatile(EACH_XMM("movaps %%xmm\\n,16*\\n(%0)")::"r"(vectors->xmm) : "memory");
     __asm__ volatile("stmxcsr %0\n fnstcw %1\n fnstsw %2"
@@ -124,6 +129,9 @@ void vectors_load(struct vectors *vectors) {
         vectors_drop(vectors);
         return;
     }
+    /* The last G may have left values in registers that it did not need saved. */
+    if (UNLIKELY(vectors->rest_is_clear) && needs_xsave(VECTORS_ALL)) clear_all_but_pkru();
+    if (vectors->has_xmm && (cpu.features & AVX)) __asm__ volatile("vzeroupper");
     if (vectors->has_xmm)
         __asm__ volatile(EACH_XMM("movaps 16*\\n(%0),%%xmm\\n")::"r"(vectors->xmm) : "memory");
     uint32_t mxcsr;

@@ -17,6 +17,7 @@ struct vectors {
     uint32_t mxcsr, pkru;
     uint16_t x87_control, x87_status;
     bool has_xmm;
+    bool rest_is_clear; /* every other register was zero, and the program may rely on that */
     _Alignas(16) uint8_t xmm[16][16];
 };
 

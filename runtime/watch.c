@@ -13,6 +13,8 @@
 #define CALL_PATIENCE (500 * MICROSECOND)
 #define UNWANTED_CALL_PATIENCE (10 * MILLISECOND)
 #define FAULT_PATIENCE (20 * MILLISECOND)
+/* An M that merely waits for a CPU mostly answers a poke within this. */
+#define POKE_PATIENCE (5 * MILLISECOND)
 
 #define TICK MILLISECOND
 #define LAZY_TICK (4 * MILLISECOND)
@@ -31,6 +33,7 @@ static struct {
 
 struct look {
     nanos now, elapsed, again_in;
+    bool lacks_ms;           /* so idle Ps are of no use */
     uint32_t woken_unserved; /* Gs in the global queues that no idle P is there for */
 };
 
@@ -55,13 +58,13 @@ static bool has_used_cpu(struct seen *seen, struct m *m) {
 }
 
 static uint32_t spare_ms(void) {
-    uint32_t accounted = M_HELPERS + sched.maxprocs + bounds.blocked + gs.locked +
-                         sched.idle_m_count + sched.pollers;
+    uint32_t accounted =
+        M_HELPERS + sched.maxprocs + bounds_held_ms() + sched.idle_m_count + sched.pollers;
     return ms.count > accounted ? ms.count - accounted : 0;
 }
 
 static void rob_if_faulting(struct look *look, struct p *p, struct m *m, struct seen *seen) {
-    if (look->now - seen->poked_at < TICK || look->now - seen->since < FAULT_PATIENCE ||
+    if (look->now - seen->poked_at < POKE_PATIENCE || look->now - seen->since < FAULT_PATIENCE ||
         spare_ms() >= MOST_ROBBED || !poke_rob(m, p))
         return;
     COUNT_EVENT(m_self(), HANDOFFS);
@@ -78,7 +81,7 @@ static void watch_run(struct look *look, struct p *p, struct m *m, struct seen *
     bool local = run_queue_has_any(&p->queue);
     if (local) POKE(p->streak_too_long, true);
     if (g->busy || seen->since != look->now) look_within(look, TICK);
-    if (sched.idle_p_count && !p_is_surplus(p)) {
+    if (sched.idle_p_count && !look->lacks_ms && !p_is_surplus(p)) {
         if (local && seen->since != look->now) p_wake();
         return;
     }
@@ -124,7 +127,7 @@ static void fire_timers(struct look *look) {
 }
 
 struct watch_verdict watch_ps(nanos now) {
-    struct look look = {now, now - watch.last_look, NEVER, 0};
+    struct look look = {now, now - watch.last_look, NEVER, ps_lack_ms(), 0};
     watch.last_look = now;
     fire_timers(&look);
     if (global_has_any()) p_wake();
