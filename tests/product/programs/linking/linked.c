@@ -1,0 +1,14 @@
+/* Linked with caller.c, and against definer.c's library. */
+#include "../observing.h"
+#include "protections.h"
+
+void call_all(long mark);
+
+int main(void) {
+    become_threaded();
+    call_all(0);
+    long (*found)(long) = must_find(RTLD_DEFAULT, "indirect");
+    CHECK_FOREIGN_CALLS(1, CHECK_EQ(found(10), 12));
+    check_no_page_is_writable_and_executable();
+    return passed();
+}
