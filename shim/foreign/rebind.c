@@ -130,7 +130,7 @@ static bool replace_every_definition(const struct object *object, void *argument
 /* Older versions that are the same code go with it. */
 static bool replace_first_definition(const struct object *object, void *argument) {
     struct rule *rule = argument;
-    if (object_holds(object, &barrow_itself) || !object_is_relocated(object)) return true;
+    if (!object_is_relocated(object)) return true;
     Elf64_Sym *symbol = object_next_function(object, rule->name, NULL);
     while (symbol && !object_is_default_version(object, symbol))
         symbol = object_next_function(object, rule->name, symbol);

@@ -70,17 +70,21 @@ struct parser {
     struct signature_list *list;
     struct signature *signature;
     struct token token;
-    const char *end; /* of the declaration; the tokens from there on are TOKEN_END */
+    const char *passed; /* the end of the token before */
+    const char *end;    /* of the declaration; the tokens from there on are TOKEN_END */
 };
 
 /* Tokens */
 
-static void move_to(struct parser *parser, struct token token) {
-    if (token.text.start >= parser->end) token = (struct token){TOKEN_END, {parser->end, 0}};
-    parser->token = token;
+static struct token peek(const struct parser *parser, struct token token) {
+    struct token next = token_after(token);
+    return next.text.start < parser->end ? next : (struct token){TOKEN_END, {parser->end, 0}};
 }
 
-static void advance(struct parser *parser) { move_to(parser, token_after(parser->token)); }
+static void advance(struct parser *parser) {
+    parser->passed = token_end(parser->token);
+    parser->token = peek(parser, parser->token);
+}
 
 static bool at(const struct parser *parser, const char *choices) {
     return token_is(parser->token, choices);
@@ -122,7 +126,7 @@ static bool skip_brackets(struct parser *parser) {
 }
 
 static bool at_standard_attribute(const struct parser *parser) {
-    return at(parser, "[") && token_is(token_after(parser->token), "[");
+    return at(parser, "[") && token_is(peek(parser, parser->token), "[");
 }
 
 /* Skips qualifiers and attributes. */
@@ -206,14 +210,24 @@ static bool read_tagged_type(struct parser *parser, struct base *base) {
     return !at(parser, "{") || skip_brackets(parser);
 }
 
-/* Whether the unknown word here is a macro such as API or ZEXTERN: a type follows it, or two more
- * words or stars do. */
+static bool has_lower_case(struct excerpt word) {
+    for (size_t i = 0; i < word.length; i++)
+        if (word.start[i] >= 'a' && word.start[i] <= 'z') return true;
+    return false;
+}
+
+/* Whether the unknown word here is a macro such as API or ZEXTERN: a type follows it, or it is in
+ * capitals and enough follows for a type and a name. */
 static bool at_macro_before_type(const struct parser *parser) {
-    struct token next = token_after(parser->token);
-    while (token_is(next, noise_words)) next = token_after(next);
-    if (next.kind != TOKEN_WORD || next.text.start >= parser->end) return false;
-    struct token third = token_after(next);
-    return starts_type(parser, next) || third.kind == TOKEN_WORD || token_is(third, "*");
+    struct signature ignored;
+    struct parser ahead = *parser;
+    ahead.signature = &ignored;
+    advance(&ahead);
+    if (!skip_noise(&ahead) || ahead.token.kind != TOKEN_WORD) return false;
+    if (starts_type(parser, ahead.token)) return true;
+    advance(&ahead);
+    return !has_lower_case(parser->token.text) && skip_noise(&ahead) &&
+           (ahead.token.kind == TOKEN_WORD || at(&ahead, "*"));
 }
 
 static bool read_specifiers(struct parser *parser, struct base *base) {
@@ -265,17 +279,17 @@ static void derive(struct declarator *declarator, enum derivation derivation) {
 /* Whether this bracket groups a declarator, rather than opening a list of parameters. */
 static bool at_group(const struct parser *parser) {
     if (!at(parser, "(")) return false;
-    struct token next = token_after(parser->token);
+    struct token next = peek(parser, parser->token);
     if (token_is(next, "* & (")) return true;
     if (next.kind != TOKEN_WORD || starts_type(parser, next) || token_is(next, noise_words))
         return false;
-    return token_is(token_after(next), ") * ( [");
+    return token_is(peek(parser, next), ") * ( [");
 }
 
 /* Whether the word here is a macro such as FAR or ZEXPORT, between the type and the name. Macros
  * after a parameter's name cannot be told from that, and it makes no difference. */
 static bool at_macro_before_name(const struct parser *parser) {
-    struct token next = token_after(parser->token);
+    struct token next = peek(parser, parser->token);
     return token_is(next, "*") || (next.kind == TOKEN_WORD && !token_is(next, attribute_words) &&
                                    !token_is(next, asm_words));
 }
@@ -344,7 +358,8 @@ static bool read_parameter(struct parser *parser) {
 }
 
 static bool read_parameters(struct parser *parser, struct token opening) {
-    move_to(parser, token_after(opening));
+    parser->token = opening;
+    advance(parser);
     if (at(parser, ")")) return true;
     do {
         if (!read_parameter(parser)) return false;
@@ -363,10 +378,23 @@ static bool read_asm_label(struct parser *parser) {
     return take(parser, ")") || refuse_token(parser);
 }
 
+/* In a list of one declaration a line, people leave the semicolons out. */
+static bool at_next_declaration(const struct parser *parser) {
+    const char *gap = parser->passed;
+    if (!memchr(gap, '\n', (size_t)(parser->token.text.start - gap))) return false;
+    return at(parser, "extern const") || starts_type(parser, parser->token) ||
+           (parser->token.kind == TOKEN_WORD && token_is(peek(parser, parser->token), "*"));
+}
+
 /* Attributes, and macros for them such as __THROW and __nonnull((1)). */
 static bool read_trailer(struct parser *parser) {
-    while (skip_noise(parser)) {
-        if (parser->token.kind == TOKEN_END) return true;
+    for (;;) {
+        if (at_next_declaration(parser)) {
+            parser->end = parser->passed;
+            return true;
+        }
+        if (!skip_noise(parser)) return false;
+        if (parser->token.kind == TOKEN_END || at(parser, "{")) return true;
         if (starts_type(parser, parser->token))
             return refuse(parser, "a semicolon is missing before", parser->token.text);
         if (parser->token.kind != TOKEN_WORD) return refuse_token(parser);
@@ -377,7 +405,6 @@ static bool read_trailer(struct parser *parser) {
         advance(parser);
         if (at(parser, "(") && !skip_brackets(parser)) return false;
     }
-    return false;
 }
 
 static bool read_typedef(struct parser *parser, const struct base *base) {
@@ -435,27 +462,34 @@ static struct token skip_separators(struct token token) {
 }
 
 /* A declaration ends at a semicolon outside braces, whatever its other brackets say, so that one
- * mistake spoils no other. */
-static const char *find_end(struct token token) {
+ * mistake spoils no other. A function's definition ends with its body. */
+static const char *find_end(struct token token, bool *is_definition) {
     size_t braces = 0;
-    for (;;) {
+    for (bool in_body = false;;) {
         braces += token_is(token, "{");
         braces -= braces && token_is(token, "}");
         struct token next = token_after(token);
-        if (next.kind == TOKEN_END || (!braces && token_is(next, ";"))) return token_end(token);
+        *is_definition = in_body && !braces;
+        if (*is_definition || next.kind == TOKEN_END || (!braces && token_is(next, ";")))
+            return token_end(token);
+        in_body |= !braces && token_is(token, ")") && token_is(next, "{");
         token = next;
     }
 }
 
 bool signature_next(struct signature_list *list, struct signature *signature) {
-    do {
+    for (;;) {
         struct token first = skip_separators(token_at(list->rest));
         if (first.kind == TOKEN_END) return false;
-        list->rest = find_end(first);
-        struct parser parser = {list, signature, first, list->rest};
-        *signature =
-            (struct signature){.text = {first.text.start, (size_t)(parser.end - first.text.start)}};
-        read_declaration(&parser);
-    } while (!signature->problem && !signature->name.length);
-    return true;
+        bool is_definition;
+        struct parser parser = {list, signature, first, first.text.start,
+                                find_end(first, &is_definition)};
+        *signature = (struct signature){0};
+        /* A header's inline functions have no symbol to wrap. */
+        if (!is_definition || !token_is(first, "static")) read_declaration(&parser);
+        list->rest = parser.end;
+        signature->text =
+            (struct excerpt){first.text.start, (size_t)(parser.end - first.text.start)};
+        if (signature->problem || signature->name.length) return true;
+    }
 }
