@@ -45,9 +45,10 @@ bool g_claim(struct g *g) {
 
 /* Saves a locked G the detour through a run queue and another M. */
 static bool ready_directly(struct g *g, struct m *locked_m) {
-    struct p *p = g->detached ? NULL : p_take_idle();
-    if (p || g->detached) m_wake(locked_m, p);
-    return p || g->detached;
+    struct p *p = NULL;
+    if (!g->detached && !(p = p_take_idle())) return false;
+    m_wake(locked_m, p); /* the G runs from here on, so nothing of it is read again */
+    return true;
 }
 
 void g_ready(struct g *g, bool next) {
