@@ -34,5 +34,5 @@ nanos clock_of_thread(int tid) {
 
 void clock_pause(nanos length) {
     struct timespec time = timespec_of(length);
-    sys(SYS_nanosleep, &time);
+    while (sys(SYS_nanosleep, &time, &time) == -EINTR) {}
 }

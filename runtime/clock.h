@@ -29,6 +29,7 @@ nanos clock_of_thread(int tid);
 
 static inline clockid_t clock_id_of_thread(int tid) { return (clockid_t)(~(unsigned)tid << 3 | 6); }
 
+/* Sleeps the M. A poke does not shorten it. */
 void clock_pause(nanos length);
 
 static inline nanos nanos_add(nanos time, nanos length) {
