@@ -1,0 +1,34 @@
+/* What a thread keeps once it has resumed a coroutine. Only that thread touches it. */
+#pragma once
+#include "shim/coroutine/chain.h"
+#include "shim/coroutine/handlers.h"
+#include "shim/coroutine/held_locks.h"
+#include "shim/coroutine/rounds.h"
+#include "shim/coroutine/waiters.h"
+
+struct host {
+    struct handling handling;
+    struct rounds rounds;
+    struct waiters waiters;
+    struct chain chain;
+    struct held_locks locks;
+
+    struct ticket departing; /* set by a wait for the switch that it makes */
+
+    /* The last getcontext, unless a switch has followed it. */
+    ucontext_t *saved;
+    uintptr_t saved_stack_pointer;
+};
+
+bool hosts_start(void);
+
+/* This thread's host. NULL if it has none, and while a signal handler runs: that may have
+ * interrupted a change to the host. A coroutine may be on another thread after any switch. */
+struct host *host_here(void);
+struct host *host_here_even_in_handler(void);
+
+/* Like host_here, but makes one if it can. */
+struct host *host_ensure(void);
+
+/* Forgets every waiter, whatever state the records are in. Each waits anew when it is resumed. */
+void host_forget_waiters(struct host *host);
