@@ -1,0 +1,161 @@
+#include "report/capture.h"
+
+#include "base/text.h"
+#include "target/kernel_thread.h"
+
+#include <string.h>
+#include <sys/sysmacros.h>
+
+struct visit {
+    struct snapshot *snapshot;
+    enum capture_depth depth;
+    size_t budget;
+    const struct thread *host; /* of the coroutines being visited */
+};
+
+/* barrow knows the filesystem even where the call's arguments no longer say, as with close. */
+static void charge_to_bound(struct snapshot *snapshot, size_t index, struct thread *thread) {
+    struct call *call = &thread->call;
+    const struct barrow_bound *bound = thread->bound = &snapshot->summary.bounds[index];
+    if (index == BARROW_BOUND_PEERS && call->kind == CALL_FILE) {
+        call->kind = CALL_PEER;
+        call->mount = NULL;
+    } else if (index >= BARROW_BOUND_FIRST_FS && !call->mount) {
+        dev_t device = makedev(bound->device >> 32, (uint32_t)bound->device);
+        call->mount = mount_of_device(&snapshot->mounts, device);
+    }
+}
+
+static void describe_g(struct snapshot *snapshot, uint64_t record, const struct barrow_g *g,
+                       struct thread *thread) {
+    const struct process *process = &snapshot->process;
+    *thread = (struct thread){.tid = g->tid == process->inner_pid ? process->pid : g->tid,
+                              .own_tid = g->tid,
+                              .record = record,
+                              .name = *g->name ? text_clean(g->name) : process->name,
+                              .call.number = NO_CALL,
+                              .locks = g->locks,
+                              .waited = UNKNOWN_TIME,
+                              .age = process_time_since(process, g->created_at),
+                              .cpu_time = (int64_t)(g->cpu_time & INT64_MAX)};
+    if (g->state == BARROW_G_RUNNING || g->state == BARROW_G_RUNNABLE) {
+        thread->state = g->state == BARROW_G_RUNNING ? THREAD_RUNNING : THREAD_RUNNABLE;
+        thread->wait = g->state == BARROW_G_RUNNING ? "running" : "runnable";
+        if (g->locks & BARROW_LOCK_FOREIGN) charge_to_bound(snapshot, g->bound, thread);
+        return;
+    }
+    thread->waited = process_time_since(process, g->wait_since);
+    bool queued = g->state == BARROW_G_WAITING && g->wait == BARROW_WAIT_QUEUE;
+    if (!queued || g->wait_on != BARROW_BOUND_FOREIGN)
+        capture_call(snapshot, (long)g->registers.rax, g->registers.arg, thread);
+    if (g->state == BARROW_G_IN_CALL) {
+        thread->state = THREAD_BLOCKED;
+        charge_to_bound(snapshot, g->bound, thread);
+        return;
+    }
+    thread->state = queued ? THREAD_QUEUED : THREAD_PARKED;
+    thread->wait = wait_names[g->wait];
+    if (queued) charge_to_bound(snapshot, g->wait_on, thread);
+}
+
+static bool is_in_barrow(const struct snapshot *snapshot, uint64_t rip) {
+    return module_is_barrow(module_at(&snapshot->modules, rip));
+}
+
+/* A running G's registers are its kernel thread's, unless that is inside barrow, whose gate has
+ * then saved them. False if the kernel thread has gone on to another G. */
+static bool unwind_running(struct snapshot *snapshot, const struct barrow_g *g,
+                           struct thread *thread) {
+    const struct process *process = &snapshot->process;
+    pid_t tid = kernel_thread_outer_id(process, g->m_tid);
+    struct kernel_call call;
+    /* The id comes from the target's memory: this also proves that the thread is the target's. */
+    if (!kernel_thread_call(process, tid, &call)) return false;
+    if (!call.running) {
+        bool saved = is_in_barrow(snapshot, call.registers.rip);
+        capture_stack(snapshot, saved ? &g->registers : &call.registers, !saved, thread);
+        return true;
+    }
+    const struct interruption *interruption = interrupt_thread(process, tid);
+    if (!interruption || interruption->fs_base != g->fs_base) return false;
+    uint64_t rip = interruption->registers.rip;
+    struct barrow_g saved;
+    if (!is_in_barrow(snapshot, rip))
+        capture_interrupted_stack(snapshot, interruption, thread);
+    else if (layout_read_g(&process->memory, thread->record, &saved))
+        capture_stack(snapshot, &saved.registers, false, thread);
+    /* A patched call passes through a stub, which has no unwind table. */
+    return thread->stack && thread->stack->depth > 1;
+}
+
+static bool capture_from(struct snapshot *snapshot, uint64_t record, struct barrow_g g,
+                         enum capture_depth depth, struct thread *thread) {
+    for (int tries = 1;; tries++) {
+        describe_g(snapshot, record, &g, thread);
+        if (depth == WITHOUT_STACK) return true;
+        if (g.created_by)
+            thread->created_by = symbols_of_address(&snapshot->modules, g.created_by - 1);
+        bool running = g.state == BARROW_G_RUNNING;
+        if (running && unwind_running(snapshot, &g, thread)) return true;
+        /* At worst, a G that never keeps still is shown where it last made a call. */
+        if (!thread->stack) capture_stack(snapshot, &g.registers, false, thread);
+        struct barrow_g before = g;
+        if (!layout_read_g(&snapshot->process.memory, record, &g)) return false;
+        bool still = !running && g.state == before.state &&
+                     !memcmp(&g.registers, &before.registers, sizeof g.registers);
+        if (still || tries == CAPTURE_TRIES) return true;
+    }
+}
+
+bool capture_g(struct snapshot *snapshot, uint64_t record, enum capture_depth depth,
+               struct thread *thread) {
+    struct barrow_g g;
+    return layout_read_g(&snapshot->process.memory, record, &g) &&
+           capture_from(snapshot, record, g, depth, thread);
+}
+
+static void add_coroutine(void *context, const struct barrow_coroutine *coroutine,
+                          const struct barrow_registers *registers) {
+    const struct visit *visit = context;
+    struct snapshot *snapshot = visit->snapshot;
+    struct thread *thread = APPEND(snapshot->threads, snapshot->count);
+    *thread =
+        (struct thread){.tid = visit->host->tid,
+                        .state = THREAD_PARKED,
+                        .name = visit->host->name,
+                        .wait = wait_names[coroutine->wait],
+                        .call.number = NO_CALL,
+                        .is_coroutine = true,
+                        .age = UNKNOWN_TIME,
+                        .waited = process_time_since(&snapshot->process, coroutine->wait_since)};
+    if (coroutine->wait != BARROW_WAIT_SLEEP)
+        thread->call.target = call_descriptor_target(&snapshot->mounts, coroutine->wait_on);
+    capture_stack(snapshot, registers, false, thread);
+    snapshot->coroutines++;
+}
+
+static void add_g(void *context, uint64_t record, const struct barrow_g *g) {
+    struct visit *visit = context;
+    struct snapshot *snapshot = visit->snapshot;
+    struct thread thread;
+    progress_show("reading Gs", snapshot->count, snapshot->summary.gs);
+    if (!capture_from(snapshot, record, *g, visit->depth, &thread)) return;
+    *APPEND(snapshot->threads, snapshot->count) = thread;
+    visit->host = &thread;
+    /* A running G may change its list under us, which is no damage. */
+    if (visit->depth == WITH_STACK && g->coroutines)
+        layout_visit_coroutines(&snapshot->process.memory, g->coroutines, &visit->budget,
+                                add_coroutine, visit);
+    visit->host = NULL;
+}
+
+void capture_gs(struct snapshot *snapshot, enum capture_depth depth) {
+    struct process *process = &snapshot->process;
+    struct visit visit = {snapshot, depth, LAYOUT_RECORD_BUDGET, NULL};
+    if (layout_visit_gs(&process->memory, process->header.g_chunks, &visit.budget, add_g, &visit))
+        return;
+    process_require_summary(process, &snapshot->summary);
+    if (snapshot->count == 0)
+        fail("the list of Gs in process %d is damaged; look at it with gdb", process->pid);
+    say("the list of Gs in process %d is damaged, so some may be missing", process->pid);
+}

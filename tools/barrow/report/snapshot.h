@@ -1,0 +1,60 @@
+/* Every thread of a program, in the same terms whether it is a G or a kernel thread. The process
+ * keeps running, so each thread is true of some instant, but not all of the same one. */
+#pragma once
+#include "stacks/symbols.h"
+#include "target/calls.h"
+
+enum thread_state {
+    THREAD_RUNNING,
+    THREAD_RUNNABLE,
+    THREAD_BLOCKED, /* a kernel thread sleeps for it */
+    THREAD_PARKED,
+    THREAD_QUEUED, /* for its turn at a kernel thread */
+};
+
+struct futex_wait {
+    const char *kind; /* "mutex", "semaphore" and so on; NULL if it waits on no futex */
+    bool is_lock, is_join, timed;
+    uint64_t address;
+    pid_t owner; /* own_tid of the thread that it waits for, or 0 */
+};
+
+struct thread {
+    pid_t tid;       /* as the user knows it */
+    pid_t own_tid;   /* as the program does, which differs in a container */
+    uint64_t record; /* the address of its G, or 0 */
+    enum thread_state state;
+    const char *name;
+    const char *wait; /* such as "futex", "fsync" or "running" */
+    struct call call;
+    struct futex_wait futex;
+    const struct barrow_bound *bound; /* that it counts against, or queues for */
+    unsigned locks;                   /* enum barrow_lock */
+    const struct stack *stack;
+    const struct stack *created_by; /* NULL if unknown, as it always is without barrow */
+    bool in_coroutine;              /* it is on a ucontext coroutine's stack */
+    bool is_coroutine;              /* it is no thread, but a coroutine that has yielded to wait */
+    int64_t waited, age, cpu_time;
+};
+
+struct snapshot {
+    struct process process;
+    struct barrow_summary summary; /* zeros without barrow */
+    struct mounts mounts;
+    struct modules modules;
+    bool on_barrow;
+    struct thread *threads;
+    size_t count, coroutines; /* `count` includes the coroutines */
+    struct map by_own_tid;
+};
+
+/* Fails with one line. `pid` is as the user typed it. */
+struct snapshot *snapshot_take(const char *pid);
+/* Without a stack, and without stopping it. False if the thread has exited. */
+bool snapshot_look_again(struct snapshot *snapshot, const struct thread *thread,
+                         struct thread *now);
+const struct thread *snapshot_find(const struct snapshot *snapshot, pid_t own_tid);
+
+bool thread_holds_kernel_thread(const struct thread *thread);
+/* Whether it waits in a way that barrow can park. */
+bool thread_is_idle(const struct thread *thread);

@@ -1,0 +1,38 @@
+/* The ELF images in the target, and where its code is. */
+#pragma once
+#include "target/mounts.h"
+
+struct module {
+    const char *name; /* cleaned, without its folder */
+    char *path;
+    struct mount *mount;
+    uint64_t start, first_end; /* its first mapping */
+    bool has_code;
+
+    /* From its program headers, once it has been found by an address. */
+    bool inspected;
+    uint64_t bias, end, eh_frame_header;
+};
+
+struct code_range {
+    uint64_t start, end;
+};
+
+struct modules {
+    const struct process *process;
+    struct module *all;
+    size_t count;
+    struct code_range *code;
+    size_t code_count;
+};
+
+void modules_read(struct modules *modules, const struct mounts *mounts);
+/* The module whose code or data holds the address, or NULL. */
+struct module *module_at(const struct modules *modules, uint64_t address);
+bool modules_hold_code_at(const struct modules *modules, uint64_t address);
+
+/* Whether reading it, from its file or from the target's memory, could hang. */
+bool module_is_off_limits(const struct module *module);
+bool module_is_barrow(const struct module *module);
+/* Whether it is barrow, libc or a language's runtime, rather than the program. */
+bool module_is_system(const struct module *module);

@@ -1,0 +1,222 @@
+#include "stacks/symbols.h"
+
+#include "base/text.h"
+#include "target/proc.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libiberty/demangle.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct frame_list {
+    const struct frame **frames;
+    size_t count;
+};
+
+/* The file may have been replaced since it was mapped. map_files has the original, but only for
+ * root; exe has the program's. */
+static int open_module(const struct process *process, const struct module *module) {
+    char name[64], program[PATH_MAX];
+    snprintf(name, sizeof name, "map_files/%" PRIx64 "-%" PRIx64, module->start, module->first_end);
+    int file = proc_open(process->live_tid, name, O_RDONLY | O_NONBLOCK);
+    if (file >= 0) return file;
+    proc_read_link(process->live_tid, "exe", program, sizeof program);
+    if (!strcmp(program, module->path)) return proc_open(process->live_tid, "exe", O_RDONLY);
+    char *path = formatted("/proc/%d/root%s", process->live_tid, module->path);
+    file = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    free(path);
+    return file;
+}
+
+static Dwfl_Module *load_module(const struct process *process, const struct module *module) {
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    /* With this set, libdw would ask a server for what it cannot find here. */
+    unsetenv("DEBUGINFOD_URLS");
+    if (module_is_off_limits(module)) {
+        say("%s is on %s, which may be hung, so stacks end where they reach it", module->name,
+            module->mount->name);
+        return NULL;
+    }
+    int file = open_module(process, module);
+    if (file < 0) return NULL;
+    Dwfl *session = dwfl_begin(&callbacks);
+    Dwfl_Module *loaded =
+        dwfl_report_elf(session, module->name, module->path, file, module->bias, true);
+    dwfl_report_end(session, NULL, NULL);
+    if (!loaded) close(file);
+    return loaded;
+}
+
+static Dwfl_Module *debug_view_of(const struct modules *modules, const struct module *module) {
+    static struct map loaded;
+    if (!module) return NULL;
+    size_t before = loaded.count;
+    struct map_entry *entry = map_insert(&loaded, &module->start, sizeof module->start);
+    if (loaded.count > before) entry->value = load_module(modules->process, module);
+    return entry->value;
+}
+
+/* Without symbol versions, glibc's internal prefix, or the marks of the compiler's copies. */
+static const char *readable_name(const char *symbol) {
+    static const char *const suffixes[] = {"@",      ".isra.", ".constprop.", ".part.",
+                                           ".llvm.", ".cold",  ".lto_priv."};
+    char *name = formatted("%s", symbol + (text_starts_with(symbol, "__GI_") ? 5 : 0));
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        char *suffix = strstr(name, suffixes[i]);
+        if (suffix) *suffix = '\0';
+    }
+    char *demangled = cplus_demangle(name, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
+    const char *readable = text_clean(demangled ? demangled : name);
+    free(demangled);
+    free(name);
+    return readable;
+}
+
+static const char *symbol_at(Dwfl_Module *debug, uint64_t address, GElf_Off *offset) {
+    GElf_Sym symbol;
+    const char *name =
+        debug ? dwfl_module_addrinfo(debug, address, offset, &symbol, NULL, NULL, NULL) : NULL;
+    return name && *name ? readable_name(name) : NULL;
+}
+
+static const struct frame *kept_frame(const struct frame *frame) {
+    static struct map frames;
+    uintptr_t key[] = {(uintptr_t)frame->function, (uintptr_t)frame->file, (uintptr_t)frame->module,
+                       (uintptr_t)frame->line};
+    struct map_entry *entry = map_insert(&frames, key, sizeof key);
+    if (entry->value) return entry->value;
+    struct frame *kept = entry->value = allocate(1, sizeof *kept);
+    *kept = *frame;
+    kept->system |= frame->file && (text_starts_with(frame->file, "/usr/include/") ||
+                                    strstr(frame->file, "/include/c++/"));
+    kept->system |= !strcmp(frame->function, "_start");
+    return kept;
+}
+
+static const struct stack *kept_stack(struct frame_list *list) {
+    static struct map stacks;
+    const void *key = list->frames ? (const void *)list->frames : "";
+    struct map_entry *entry = map_insert(&stacks, key, list->count * sizeof(struct frame *));
+    if (!entry->value) {
+        struct stack *stack = entry->value = allocate(1, sizeof *stack);
+        *stack = (struct stack){list->count, (const struct frame *const *)entry->key};
+    }
+    free(list->frames);
+    return entry->value;
+}
+
+/* clang writes no .debug_aranges, which is the index that libdw looks in. */
+static Dwarf_Die *unit_at(Dwfl_Module *debug, uint64_t address, Dwarf_Addr *bias) {
+    Dwarf_Die *unit = dwfl_module_addrdie(debug, address, bias);
+    if (unit && dwarf_haspc(unit, address - *bias) > 0) return unit;
+    for (unit = NULL; (unit = dwfl_module_nextcu(debug, unit, bias));)
+        if (dwarf_haspc(unit, address - *bias) > 0) break;
+    return unit;
+}
+
+static Dwarf_Word number_of(Dwarf_Die *die, unsigned name) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) == 0 ? number : 0;
+}
+
+static void set_source(struct frame *frame, const char *file, int line) {
+    frame->file = file && line > 0 ? text_clean(file) : NULL;
+    frame->line = frame->file ? line : 0;
+}
+
+/* Adds a frame for each call inlined below `scope`, and leaves `frame` at the outermost's site. */
+static bool add_inlined(struct frame_list *list, Dwarf_Die *unit, Dwarf_Die *scope, Dwarf_Addr pc,
+                        struct frame *frame) {
+    Dwarf_Die child;
+    int end = dwarf_child(scope, &child);
+    for (; end == 0; end = dwarf_siblingof(&child, &child)) {
+        if (dwarf_haspc(&child, pc) > 0) break;
+        if (dwarf_tag(&child) == DW_TAG_namespace && add_inlined(list, unit, &child, pc, frame))
+            return true;
+    }
+    if (end != 0) return false;
+    add_inlined(list, unit, &child, pc, frame);
+    if (dwarf_tag(&child) != DW_TAG_inlined_subroutine) return true;
+
+    Dwarf_Attribute attribute;
+    const char *name =
+        dwarf_formstring(dwarf_attr_integrate(&child, DW_AT_linkage_name, &attribute));
+    if (!name) name = dwarf_diename(&child);
+    if (name) {
+        struct frame inlined = *frame;
+        inlined.function = readable_name(name);
+        inlined.named = true;
+        *APPEND(list->frames, list->count) = kept_frame(&inlined);
+    }
+    Dwarf_Files *files = NULL;
+    dwarf_getsrcfiles(unit, &files, NULL);
+    set_source(frame, dwarf_filesrc(files, number_of(&child, DW_AT_call_file), NULL, NULL),
+               (int)number_of(&child, DW_AT_call_line));
+    return true;
+}
+
+static void add_frames(struct frame_list *list, const struct modules *modules, uint64_t address) {
+    const struct module *module = module_at(modules, address);
+    Dwfl_Module *debug = debug_view_of(modules, module);
+    struct frame frame = {.function = symbol_at(debug, address, &(GElf_Off){0}),
+                          .module = module ? module->name : NULL,
+                          .system = module_is_system(module)};
+    frame.named = frame.function != NULL;
+    if (!frame.named)
+        frame.function = module ? text_format("%s+%#" PRIx64, module->name, address - module->bias)
+                                : text_format("%#" PRIx64, address);
+    Dwarf_Addr bias;
+    Dwarf_Die *unit = debug ? unit_at(debug, address, &bias) : NULL;
+    Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address - bias) : NULL;
+    int number;
+    if (line && dwarf_lineno(line, &number) == 0)
+        set_source(&frame, dwarf_linesrc(line, NULL, NULL), number);
+    /* What libc inlines into itself tells the reader nothing. */
+    struct frame_list unwanted = {0};
+    if (unit) add_inlined(frame.system ? &unwanted : list, unit, unit, address - bias, &frame);
+    free(unwanted.frames);
+    *APPEND(list->frames, list->count) = kept_frame(&frame);
+}
+
+const struct stack *symbols_of_address(const struct modules *modules, uint64_t address) {
+    static struct map known;
+    struct map_entry *entry = map_insert(&known, &address, sizeof address);
+    if (!entry->value) {
+        struct frame_list list = {0};
+        add_frames(&list, modules, address);
+        entry->value = (void *)kept_stack(&list);
+    }
+    return entry->value;
+}
+
+const struct stack *symbols_of_trace(const struct modules *modules, const struct trace *trace) {
+    static struct map known;
+    struct map_entry *entry = map_insert(&known, &(uintptr_t){(uintptr_t)trace}, sizeof(uintptr_t));
+    if (entry->value) return entry->value;
+    struct frame_list list = {0};
+    for (size_t i = 0; i < trace->depth - trace->in_coroutine; i++) {
+        const struct stack *part = symbols_of_address(modules, trace->addresses[i]);
+        for (size_t j = 0; j < part->depth; j++) *APPEND(list.frames, list.count) = part->frames[j];
+    }
+    if (trace->in_coroutine) {
+        const struct module *libc = module_at(modules, trace->addresses[trace->depth - 1]);
+        struct frame start = {
+            text_clean("__start_context"), NULL, libc ? libc->name : NULL, 0, true, true};
+        *APPEND(list.frames, list.count) = kept_frame(&start);
+    }
+    return entry->value = (void *)kept_stack(&list);
+}
+
+const char *symbols_variable(const struct modules *modules, uint64_t address) {
+    GElf_Off offset;
+    Dwfl_Module *debug = debug_view_of(modules, module_at(modules, address));
+    const char *name = symbol_at(debug, address, &offset);
+    if (!name) return text_format("%#" PRIx64, address);
+    return offset ? text_format("%s+%" PRIu64, name, offset) : name;
+}

@@ -1,0 +1,24 @@
+/* From addresses to names, files and lines, with libdw. Equal frames and stacks are the same
+ * pointer, even where the compiler has made several copies of one line. */
+#pragma once
+#include "stacks/unwind.h"
+
+struct frame {
+    const char *function; /* demangled, or "module+0x1234" */
+    const char *file;     /* NULL without debug information */
+    const char *module;
+    int line;
+    bool named;  /* whether `function` is a name */
+    bool system; /* in libc or the like, rather than the program */
+};
+
+/* Innermost first, with a frame for each inlined call too. */
+struct stack {
+    size_t depth;
+    const struct frame *const *frames;
+};
+
+const struct stack *symbols_of_trace(const struct modules *modules, const struct trace *trace);
+const struct stack *symbols_of_address(const struct modules *modules, uint64_t address);
+/* The name of the variable at an address, or the address itself. */
+const char *symbols_variable(const struct modules *modules, uint64_t address);

@@ -1,0 +1,31 @@
+/* What a system call is named, what it waits for, and which file its arguments point at. */
+#pragma once
+#include "target/mounts.h"
+
+enum call_kind {
+    CALL_OTHER,
+    CALL_FILE, /* waits for a filesystem */
+    CALL_PEER, /* waits for another party, and needs a kernel thread even on barrow */
+    /* barrow parks the rest. */
+    CALL_FUTEX,
+    CALL_SLEEP,
+    CALL_READ,
+    CALL_WRITE,
+    CALL_POLL,
+    CALL_SIGNAL,
+};
+
+struct call {
+    long number; /* or NO_CALL */
+    uint64_t arg[6];
+    enum call_kind kind;
+    const char *target;  /* cleaned; NULL if it has none */
+    struct mount *mount; /* of a CALL_FILE, if known */
+};
+
+/* The kernel's name, and the one that programs know it by: "openat" and "open". */
+const char *call_kernel_name(long number);
+const char *call_name(long number);
+
+struct call call_describe(struct mounts *mounts, long number, const uint64_t arg[6]);
+const char *call_descriptor_target(struct mounts *mounts, int descriptor);

@@ -1,0 +1,31 @@
+/* What /proc tells of one kernel thread, without disturbing it. */
+#pragma once
+#include "target/process.h"
+
+enum { NO_CALL = -1 };
+
+struct kernel_call {
+    bool running;                      /* or waiting for a processor; nothing else is known */
+    long number;                       /* NO_CALL if it is blocked outside one, or stopped */
+    struct barrow_registers registers; /* only the arguments, rsp and rip */
+};
+
+struct kernel_stat {
+    char name[16];
+    char state; /* as in ps */
+    int cpu;
+    int64_t cpu_time, age;
+};
+
+/* Each is false if the thread has exited. */
+bool kernel_thread_call(const struct process *process, pid_t tid, struct kernel_call *call);
+bool kernel_thread_stat(const struct process *process, pid_t tid, struct kernel_stat *stat);
+
+bool kernel_call_equal(const struct kernel_call *a, const struct kernel_call *b);
+/* How long a sleeping thread has been off its processor, or UNKNOWN_TIME. */
+int64_t kernel_thread_asleep_for(const struct process *process, pid_t tid, int cpu);
+bool kernel_thread_waits_in_fifo(const struct process *process, pid_t tid);
+
+/* Between our ids and those of the process's namespace, which its memory holds. 0 if unknown. */
+pid_t kernel_thread_inner_id(const struct process *process, pid_t tid);
+pid_t kernel_thread_outer_id(const struct process *process, pid_t inner);
