@@ -31,12 +31,15 @@ FUNCTION yield_get_entry
 END yield_get_entry
 
 /* A coroutine's function returns here, on its way to glibc's __start_context. rbx points at its
- * uc_link. An unwinder looks one byte before a return address, hence the nop. */
+ * uc_link. It starts as glibc's does, which is how the barrow command knows a coroutine's stack.
+ * An unwinder looks one byte before a return address, hence the nop. */
 FUNCTION yield_coroutine_base
     .cfi_undefined rip
     nop
 LABEL yield_end_entry
-    mov (%rbx), %rdi
+    mov %rbx, %rsp
+    mov (%rsp), %rdi
+    and $-16, %rsp
     mov %rsp, %rsi
     call yield_coroutine_ended
     jmp *yield_real_start_context(%rip)
