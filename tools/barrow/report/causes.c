@@ -62,8 +62,8 @@ static const char *idle_advice(const struct thread *thread) {
             thread->call.target);
     if (thread->call.kind == CALL_WRITE)
         return "Threads wait for a reader that does not keep up. Check the other end.";
-    return "These threads are idle, but each is a kernel thread. Start fewer, or run on barrow, "
-           "where such a wait holds none.";
+    return "These threads only wait, but each is a kernel thread. If they wait for work, start "
+           "fewer. On barrow such a wait holds none.";
 }
 
 const char *cause_advice(const struct snapshot *snapshot, const struct thread *thread) {

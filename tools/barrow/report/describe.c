@@ -16,11 +16,8 @@ const char *describe_frame(const struct frame *frame) {
     return with_source(frame->function, frame);
 }
 
-static bool has_own_frame(const struct stack *stack) {
-    for (size_t i = 0; i < stack->depth; i++)
-        if (!stack->frames[i]->system) return true;
-    return false;
-}
+/* How much a frame tells: a name in the program most, then an address in it, then libc. */
+static int interest_of(const struct frame *frame) { return frame->system ? 0 : 1 + frame->named; }
 
 /* A C++ function's parameters would fill the line. */
 static const char *without_parameters(const char *function) {
@@ -34,10 +31,12 @@ static const char *without_parameters(const char *function) {
 
 const char *describe_stack(const struct stack *stack, size_t most) {
     const char *text = "";
-    bool own_only = stack && has_own_frame(stack);
+    int best = 0;
+    for (size_t i = 0; stack && i < stack->depth; i++)
+        if (interest_of(stack->frames[i]) > best) best = interest_of(stack->frames[i]);
     for (size_t i = 0; stack && i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
-        if (own_only && frame->system) continue;
+        if (interest_of(frame) < best) continue;
         const char *next = without_parameters(frame->function);
         if (frame->file) next = with_source(next, frame);
         if (*text && strlen(text) + strlen(next) + strlen(" <  < ...") > most)

@@ -5,7 +5,7 @@
 
 /* "write_logs (logstorm.c:32)" */
 const char *describe_frame(const struct frame *frame);
-/* The program's own frames, innermost first, in about `most` bytes; "" for no stack. */
+/* The most telling frames, innermost first, in about `most` bytes; "" for no stack. */
 const char *describe_stack(const struct stack *stack, size_t most);
 /* The program's own innermost and outermost functions, or "". */
 const char *describe_innermost(const struct stack *stack);

@@ -17,9 +17,16 @@ void finding_add_witness(struct finding *finding, const char *role, const struct
     *APPEND(finding->witnesses, finding->witness_count) = (struct witness){role, thread};
 }
 
+/* A thread that serves requests waits too, but never for most of its life. */
+static bool seems_forgotten(const struct thread *thread) {
+    if (!thread_is_idle(thread) || thread->futex.is_lock || thread->is_coroutine) return false;
+    return thread->call.kind == CALL_SLEEP || thread->waited == UNKNOWN_TIME ||
+           thread->waited > thread->age / 2 || thread->waited > 60 * SECOND;
+}
+
 static bool by_creation_site(const struct thread *thread, struct group_key *key) {
     *key = (struct group_key){{PART(thread->created_by), PART(describe_outermost(thread->stack))}};
-    return thread_is_idle(thread) && !thread->futex.is_lock && !thread->is_coroutine;
+    return seems_forgotten(thread);
 }
 
 static void find_leaks(struct snapshot *snapshot, struct findings *findings) {

@@ -84,6 +84,12 @@ static const char *symbol_at(Dwfl_Module *debug, uint64_t address, GElf_Off *off
     return name && *name ? readable_name(name) : NULL;
 }
 
+/* clang names them by paths such as /usr/bin/../lib/gcc/TARGET/12/../../../../include/c++/12. */
+static bool is_system_header(const char *file) {
+    return file && (text_starts_with(file, "/usr/include/") || strstr(file, "/include/c++/") ||
+                    strstr(file, "-linux-gnu/c++/"));
+}
+
 static const struct frame *kept_frame(const struct frame *frame) {
     static struct map frames;
     uintptr_t key[] = {(uintptr_t)frame->function, (uintptr_t)frame->file, (uintptr_t)frame->module,
@@ -92,9 +98,7 @@ static const struct frame *kept_frame(const struct frame *frame) {
     if (entry->value) return entry->value;
     struct frame *kept = entry->value = allocate(1, sizeof *kept);
     *kept = *frame;
-    kept->system |= frame->file && (text_starts_with(frame->file, "/usr/include/") ||
-                                    strstr(frame->file, "/include/c++/"));
-    kept->system |= !strcmp(frame->function, "_start");
+    kept->system |= is_system_header(frame->file) || !strcmp(frame->function, "_start");
     return kept;
 }
 

@@ -1,0 +1,13 @@
+#!/bin/bash
+# doctor passes where barrow runs, and names the cause where it cannot.
+# shellcheck source=tests/command/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+barrow doctor --json
+holds 'j["ok"] and {"kernel", "cpu", "libc", "dispatch", "trial"} <= {c["name"] for c in j["checks"]}'
+refused 1 'did not run on barrow' "$BARROW" doctor --trial
+
+status=0
+"$PROGRAMS/refuse_dispatch" "$BARROW" doctor >out 2>err || status=$?
+expect "status under a seccomp filter" 1 "$status"
+shows 'failed dispatch .* seccomp' 'failed trial' 'cannot run here'

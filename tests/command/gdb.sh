@@ -1,0 +1,27 @@
+#!/bin/bash
+# The gdb script lists Gs and unwinds any of them, live and in a core file.
+# shellcheck source=tests/command/lib.sh
+. "$(dirname "$0")/lib.sh"
+need gdb
+
+debug() {
+    run_natively gdb -batch -nx -iex 'set debuginfod enabled off' -x "$SOURCE/tools/gdb/barrow-gdb.py" "$@"
+}
+
+start_scene active crowd 5
+barrow dump --json "$PID"
+reader=$(python3 -c 'import json; print(json.load(open("out"))["groups"][1]["tids"][0])')
+commands=(-ex 'info gs' -ex "g $reader" -ex "g $PID backtrace")
+check() {
+    expect "Gs listed" 9 "$(grep -cE '^ *[0-9]+ +waiting' out)"
+    shows "$reader waiting read" 'in read_silence .*scene.c:' 'in main .*scene.c:'
+}
+
+debug -p "$PID" "${commands[@]}" -ex 'gcore core'
+check
+debug "$SCENES/scene" core "${commands[@]}"
+check
+
+# barrow's own signals stop nothing.
+debug -ex "set exec-wrapper $BARROW run --maxprocs 2 --" -ex run --args "$WORKLOADS/crowd" 50
+shows 'exited normally'

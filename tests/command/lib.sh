@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# Sourced by every script here, on top of the product tests' helpers:
+#
+#   BUILD=build tests/command/why.sh
+# shellcheck source=tests/product/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../product/lib.sh"
+need python3
+export BARROW=$BUILD/barrow SCENES=$BUILD/tests/command/scenes
+
+# start_ready COMMAND...: in the background as $PID, in place of the last, until it says "ready".
+start_ready() {
+    [[ -z ${PID:-} ]] || end_job KILL "$PID" || true
+    : >scene.out
+    "$@" >scene.out 2>&1 &
+    PID=$!
+    at_exit end_job KILL "$PID"
+    eventually "$* to be ready" grep -qx ready scene.out
+}
+
+# start_scene native|active NAME [COUNT]
+start_scene() {
+    local launcher=()
+    [[ $1 == native ]] || launcher=("$BARROW" run --maxprocs 2 --)
+    start_ready "${launcher[@]}" "$SCENES/scene" "${@:2}"
+}
+
+# barrow ARGUMENT...: must succeed, and leaves its output in $T/out and $T/err.
+barrow() { run_natively "$BARROW" "$@"; }
+
+# refused STATUS REGEX COMMAND...: exits so, with one line on stderr that matches.
+refused() {
+    local status=0
+    "${@:3}" >out 2>err || status=$?
+    expect "status of: ${*:3}" "$1" "$status"
+    expect_one_line "${*:3}" "^barrow: .*$2"
+}
+
+# holds EXPRESSION [FILE]: in Python, of the JSON `j` in the last output.
+holds() {
+    python3 -c 'import json, sys
+j = json.loads(open(sys.argv[2], encoding="utf-8").read())
+sys.exit(not eval(f"({sys.argv[1]})"))' "$1" "${2:-out}" || fail "not true: $1"
+}
+
+# shows REGEX...: the last output matches each, wherever its lines were broken.
+shows() {
+    local regex
+    for regex; do expect_match "output" "$regex" "$(tr -s ' \n' ' ' <out)"; done
+}
+
+fits_one_screen() { expect_between "rows" 1 23 "$(wc -l <out)"; }
+
+# For looking at a program that does not invite it, as scene does.
+need_right_to_attach() {
+    local scope=/proc/sys/kernel/yama/ptrace_scope
+    [[ $EUID == 0 || ! -e $scope || $(<$scope) == 0 ]] || skip "Yama forbids attaching"
+}
