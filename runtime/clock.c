@@ -34,5 +34,6 @@ nanos clock_of_thread(int tid) {
 
 void clock_pause(nanos length) {
     struct timespec time = timespec_of(length);
-    while (sys(SYS_nanosleep, &time, &time) == -EINTR) {}
+    while (sys(SYS_nanosleep, &time, &time) == -EINTR) {
+    }
 }

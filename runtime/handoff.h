@@ -18,7 +18,8 @@ static inline void handoff_cancel(struct g *g) {
     if (UNLIKELY(PEEK(g->turn) != TURN_NONE) && !g->detached) bound_leave(g, false);
 }
 
-/* The same pair around the program's own code, which then runs locked to its M and without a P. */
+/* The same pair around the program's own code, which then runs locked to its M and without a P.
+ * Detach first and lock second, or a G in the queue would hold an M. STEP_MOVE attaches again. */
 bool handoff_detach(struct g *g, int16_t *sleepiness);
 void handoff_attach(struct g *g);
 

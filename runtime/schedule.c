@@ -198,6 +198,8 @@ static bool run_step(struct m *m, struct g *g) {
         put_down(m, g, BARROW_EVENT_EXIT);
         g_free(g);
     } else {
+        /* Another G locked it elsewhere as it entered a foreign call. Its step starts afresh. */
+        if (UNLIKELY(g->detached)) handoff_attach(g);
         requeue(m, g, BARROW_EVENT_YIELD, outcome == STEP_MOVE ? URGENT : BUSY);
     }
     return false;
