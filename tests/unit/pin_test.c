@@ -102,6 +102,33 @@ static void cast_nester(void) { actor_start(nest, 0); }
 
 TEST(locks_nest_and_are_released) { stage_play((struct scene){.cast = cast_nester}); }
 
+static enum step (*usual_act)(struct actor *);
+
+static enum step go_home(struct actor *self) {
+    if (m_self() == ms.first && !self->g.locked_m) return STEP_YIELD;
+    if (pin_self(&self->g, BARROW_LOCK_ASKED) == PIN_MOVE) {
+        arrived++;
+        return STEP_MOVE;
+    }
+    CHECK(m_self() == ms.first && arrived == 1);
+    pin_release(&self->g, BARROW_LOCK_ASKED);
+    self->act = usual_act;
+    return STEP_DONE;
+}
+
+static void cast_first_g(void) {
+    struct actor *first = (struct actor *)gs.first;
+    usual_act = first->act;
+    first->act = go_home;
+    actor_start(fidget, 0);
+}
+
+static void verify_went_home(void) { CHECK(arrived == 1); }
+
+TEST(the_first_g_locks_to_the_first_m_from_anywhere) {
+    stage_play((struct scene){.cast = cast_first_g, .verify = verify_went_home});
+}
+
 static enum step await_lock(struct actor *self) {
     if (!m_tids[self->index]) return self->index % 2 ? STEP_YIELD : actor_nap(self, MILLISECOND);
     self->program = check_own_m;
@@ -224,6 +251,7 @@ int main(void) {
         cmocka_unit_test(a_tainted_m_exits_with_its_g),
         cmocka_unit_test(a_tainted_m_stays_only_for_what_other_gs_tied_to_it),
         cmocka_unit_test(locks_nest_and_are_released),
+        cmocka_unit_test(the_first_g_locks_to_the_first_m_from_anywhere),
         cmocka_unit_test(a_g_that_another_locks_moves_to_its_m),
         cmocka_unit_test(a_tainted_m_gets_clean_ms_from_sysmon),
         cmocka_unit_test(kernel_state_reaches_heirs_and_nobody_else),

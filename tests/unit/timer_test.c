@@ -38,7 +38,7 @@ TEST(a_heap_agrees_with_a_plain_array) {
 
 TEST(a_deadline_of_zero_or_less_is_due_rather_than_absent) {
     struct timer_heap heap = {0};
-    struct timer timer = {0};
+    static struct timer timer;
     for (nanos when = -1; when <= 0; when++) {
         timer_arm(&heap, &timer, when);
         assert_ptr_equal(timers_take_due(&heap, 1), &timer);
