@@ -3,6 +3,8 @@
 #pragma once
 #include "barrow.h"
 
+enum { SYS_barrow_request = 0x3ba22000 }; /* the kernel has no such call */
+
 enum request {
     /* Bracket one foreign call, and nest. `pointer` is the function's own int16_t, zero at first,
      * in which the scheduler remembers whether its calls have been sleeping. */
@@ -11,6 +13,9 @@ enum request {
 
     REQUEST_SHOW_COROUTINES, /* `pointer` is the G's first waiting struct barrow_coroutine */
     REQUEST_LOG,             /* `pointer` is a line of `number` bytes */
-    REQUEST_HOLD_KERNEL_TID, /* locks the G, and nests; returns its M's tid */
-    REQUEST_DROP_KERNEL_TID, /* returns the tid that the G is known by from now on */
+
+    /* Between these glibc takes the M's tid for the G's. The first adds a hold, which keeps the G
+     * on that M, and the second drops `number` of them. */
+    REQUEST_KERNEL_TID_BEGIN,
+    REQUEST_KERNEL_TID_END,
 };

@@ -1,0 +1,39 @@
+# libbarrow.so. It holds two kinds of code: what runs behind the gate, and ordinary code.
+
+function(barrow_sources variable)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
+  list(TRANSFORM ARGN APPEND /*.[cS])
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+barrow_sources(gate_sources runtime interpose shim/gate shim/patch)
+barrow_sources(ordinary_sources shim shim/patch/decode shim/foreign shim/coroutine)
+
+add_library(barrow_gate OBJECT ${gate_sources})
+target_link_libraries(barrow_gate PRIVATE barrow_options)
+target_compile_options(barrow_gate PRIVATE
+  -mgeneral-regs-only -fno-stack-protector -U_FORTIFY_SOURCE -fcf-protection=none)
+
+add_library(barrow_library SHARED ${ordinary_sources} $<TARGET_OBJECTS:barrow_gate>)
+target_link_libraries(barrow_library PRIVATE barrow_options)
+set_target_properties(barrow_gate barrow_library PROPERTIES
+  C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+
+# Libraries that are loaded only when they are needed. Sets VARIABLE to the soname.
+function(barrow_load_later variable name)
+  find_library(${variable}_PATH ${name} REQUIRED)
+  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${${variable}_PATH}
+    OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCH "SONAME +([^\n]+)" _ "${headers}")
+  target_compile_definitions(barrow_options INTERFACE ${variable}="${CMAKE_MATCH_1}")
+  set(${variable} ${CMAKE_MATCH_1} PARENT_SCOPE)
+endfunction()
+
+barrow_load_later(BARROW_ZYDIS_SONAME Zydis)
+barrow_load_later(BARROW_FFI_SONAME ffi)
+
+set(exports ${PROJECT_SOURCE_DIR}/shim/exports.map)
+target_link_options(barrow_library PRIVATE
+  LINKER:-z,now LINKER:-z,defs LINKER:-z,nodelete LINKER:--version-script=${exports})
+set_target_properties(barrow_library PROPERTIES OUTPUT_NAME barrow LINK_DEPENDS ${exports})

@@ -1,0 +1,150 @@
+#include "interpose/call.h"
+
+#include "interpose/seccomp.h"
+#include "interpose/table.h"
+#include "runtime/pin.h"
+
+#define PIN_RETRY (20 * MILLISECOND)
+
+/* What each call has been seen to do; see runtime/handoff.c. The last is for unknown calls. */
+static int16_t sleepiness[CALL_COUNT + 1];
+
+static void set_result(struct thread *t, long result) {
+    struct barrow_registers *registers = registers_of(t);
+    if (UNLIKELY(result == RESTART_ALWAYS || result == RESTART_IF_ASKED)) {
+        if (signal_restarts_call(t, result == RESTART_ALWAYS)) {
+            registers->rip -= 2;
+            t->g.exact = true;
+            return;
+        }
+        result = -EINTR;
+    }
+    registers->rax = (uint64_t)result;
+}
+
+static enum step call_step(struct g *g) {
+    struct thread *t = thread_of(g);
+    long result = t->call.handler(t);
+    if (result == CALL_PARKED) return STEP_PARK;
+    if (UNLIKELY(result == CALL_MOVES)) return STEP_MOVE;
+    if (t->call.cleanup) t->call.cleanup(t);
+    handoff_cancel(g);
+    if (result == CALL_EXITS) return STEP_EXIT;
+    if (result != CALL_JUMPED) set_result(t, result == CALL_YIELDS ? 0 : result);
+    if (UNLIKELY(t->signals.mask_is_replaced)) signal_mask_put_back(t);
+    return result == CALL_YIELDS ? STEP_YIELD : STEP_DONE;
+}
+
+struct g *interpose_call(struct g *g) {
+    struct thread *t = thread_of(g);
+    const struct call_kind *kind = call_kind_of(t);
+    t->call = (struct call){.handler = kind->handler, .until = NEVER, .clock = CLOCK_MONOTONIC};
+    t->signals.may_have_heard |= !kind->private_matter;
+    if (UNLIKELY(PEEK(t->filter))) seccomp_judge(t);
+    g->exact = false;
+    /* libc is compiled for xmm0 to xmm15, and its callers expect no wider register to survive. */
+    g->vector_extent = range_has(interpose.libc, registers_of(t)->rip) ? VECTORS_BASIC : VECTORS_ALL;
+    g->step = call_step;
+    return schedule_run(m_self());
+}
+
+long timespec_copy_in(uintptr_t address, nanos *time) {
+    struct timespec given;
+    if (!copy_in(&given, address, sizeof given)) return -EFAULT;
+    if (given.tv_sec < 0 || (uint64_t)given.tv_nsec >= SECOND) return -EINVAL;
+    *time = nanos_of(given);
+    return 0;
+}
+
+nanos call_time_left(const struct thread *t) {
+    if (t->call.until == NEVER || t->call.until == 0) return t->call.until;
+    nanos left = t->call.until - clock_read(t->call.clock);
+    return MAX(left, 0);
+}
+
+long call_wait(struct thread *t, enum barrow_wait reason, uint64_t subject, long if_signalled,
+               long if_late) {
+    nanos deadline = t->call.until;
+    if (deadline != NEVER) {
+        nanos left = call_time_left(t);
+        if (!left) return if_late;
+        if (t->call.clock != CLOCK_MONOTONIC) deadline = nanos_add(clock_now(), left);
+    }
+    if (signal_interrupts(t)) return if_signalled;
+    handoff_cancel(&t->g);
+    t->call.waited = true;
+    g_park(&t->g, reason, subject, deadline);
+    return CALL_PARKED;
+}
+
+static bool is_interrupted(struct thread *t) {
+    if (!t->call.committed) return signal_interrupts(t);
+    signals_sort_caught(t);
+    return false;
+}
+
+/* On Linux a file call would be under way, and no signal would fail it. */
+long call_await_turn(struct thread *t, const struct lane *lane) {
+    bool for_peers = lane->bound == bounds.all;
+    if (is_interrupted(t)) {
+        t->g.keeps_place = !for_peers;
+        return for_peers ? RESTART_IF_ASKED : RESTART_ALWAYS;
+    }
+    t->call.waited |= for_peers;
+    g_park(&t->g, BARROW_WAIT_QUEUE, bound_index(lane->bound), NEVER);
+    return CALL_PARKED;
+}
+
+long call_blocking(struct thread *t, struct admission admission, long number, const uint64_t a[6]) {
+    if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
+    struct m *m = m_self();
+    long result = t->call.waited ? RESTART_IF_ASKED : RESTART_ALWAYS;
+    while (!is_interrupted(t)) {
+        m_share_work(m);
+        long outcome = interruptible_call(number, a);
+        if (outcome != RESTART_ALWAYS) result = outcome;
+        if (LIKELY(!m->attention)) break;
+        /* One of barrow's own signals must not show. But close has closed, whatever it returns. */
+        if (result != RESTART_ALWAYS && result != RESTART_IF_ASKED &&
+            (result != -EINTR || number == SYS_close))
+            break;
+    }
+    handoff_end(&t->g);
+    return result;
+}
+
+struct admission surely_waits(void) {
+    return (struct admission){.lane = bound_lane(BARROW_BOUND_PEERS, LANE_OPEN_FILE)};
+}
+
+struct admission may_wait(const struct thread *t) {
+    struct admission admission = surely_waits();
+    admission.sleepiness = &sleepiness[MIN((unsigned long)number_of(t), CALL_COUNT)];
+    return admission;
+}
+
+struct admission releases(const struct thread *t) {
+    struct admission admission = may_wait(t);
+    admission.forced = true;
+    return admission;
+}
+
+long call_pin(struct thread *t, enum barrow_lock reason) {
+    enum pin_result result = pin_self(&t->g, reason);
+    if (result != PIN_LATER) return result == PIN_MOVE ? CALL_MOVES : 0;
+    if (signal_interrupts(t)) return RESTART_ALWAYS;
+    g_park(&t->g, BARROW_WAIT_QUEUE, BARROW_BOUND_PEERS, clock_now() + PIN_RETRY);
+    return CALL_PARKED;
+}
+
+static bool wake_if_on_wall_clock(struct g *g, void *unused) {
+    (void)unused;
+    if (thread_of(g)->call.clock != CLOCK_MONOTONIC) g_wake_behind(g);
+    return false;
+}
+
+void calls_follow_wall_clock(void) {
+    lock(&gs.lock);
+    gs_visit(wake_if_on_wall_clock, NULL);
+    unlock(&gs.lock);
+}

@@ -1,0 +1,30 @@
+/* Futexes. Those in private memory wait in barrow; those in shared memory wait in the kernel.
+ *
+ *   futex_table.c  who waits for which word
+ *   futex.c        the calls
+ *   futex_pi.c     priority-inheritance locks, and what a thread leaves locked when it exits */
+#pragma once
+#include "interpose/call.h"
+
+#include <linux/futex.h>
+
+/* Returns 0, minus EAGAIN if the word is not `expected`, or minus EFAULT. */
+long futex_enqueue(struct futex_waiter *waiter, uint32_t expected);
+
+/* False if it has been woken. */
+bool futex_cancel(struct futex_waiter *waiter);
+
+long futex_wake(uintptr_t word, int count, uint32_t bitset);
+
+/* `expected` may be NULL. */
+long futex_requeue(uintptr_t from, uintptr_t to, int wakes, int moves, const uint32_t *expected);
+long futex_wake_op(uintptr_t first, uintptr_t second, const int counts[2], uint32_t operation);
+
+/* Wakes one waiter, wherever it waits. */
+void futex_wake_one(uintptr_t word);
+
+long futex_pi_call(struct thread *t, int operation);
+
+/* What the kernel does for an exiting thread: before it can no longer be found, and after. */
+void futex_release_robust(struct thread *t);
+void futex_release_pi(struct thread *t);

@@ -1,0 +1,130 @@
+/* Signals. Masks, pending sets and alternate stacks belong to the G, and handlers to barrow's table.
+ *
+ * Ms block every signal but ALWAYS_OPEN, so one sent to the process stays in the kernel, where a
+ * signalfd can see it. The netpoller notices it, and it is offered to a G that accepts it.
+ *
+ *   signal_action.c   the table, and default actions
+ *   signal_catch.c    what the kernel delivers to an M
+ *   signal_pending.c  queues; choosing a G; taking a signal
+ *   signal_frame.c    entering and leaving a handler
+ *   signal_calls.c    masks, waiting and sending
+ *   signal_timer.c    timers that signal one thread */
+#pragma once
+#include "interpose/thread.h"
+
+#define SIGNAL_BIT(signal) (1UL << ((signal)-1))
+#define UNBLOCKABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
+#define FAULTS                                                                                     \
+    (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \
+     SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+#define ALWAYS_CAUGHT (FAULTS | SIGNAL_BIT(POKE_SIGNAL))
+#define FROM_CALLS (SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ))
+#define FROM_CPU_TIME (SIGNAL_BIT(SIGPROF) | SIGNAL_BIT(SIGVTALRM))
+#define ALWAYS_OPEN (ALWAYS_CAUGHT | FROM_CALLS | FROM_CPU_TIME)
+
+enum { SIGNALS = 64, SIGNAL_CANCEL = 32, SIGNAL_SET_ID = 33, STACK_AUTODISARM = INT32_MIN };
+
+/* As the kernel has it. */
+struct action {
+    uintptr_t handler;
+    uint64_t flags;
+    uintptr_t restorer;
+    uint64_t mask;
+};
+
+struct queued_signal {
+    struct link link;
+    siginfo_t info;
+    struct action action; /* once it has been taken */
+};
+
+static inline bool action_has_handler(const struct action *action) {
+    return action->handler > (uintptr_t)SIG_IGN;
+}
+
+/* Returns the M's mask as it was. */
+static inline uint64_t m_mask(int how, uint64_t set) {
+    uint64_t old = 0;
+    sys(SYS_rt_sigprocmask, how, &set, &old, sizeof set);
+    return old;
+}
+
+/* signal_action.c */
+extern _Atomic uint64_t signals_handled;
+void actions_adopt(void);
+void actions_copy(struct action all[SIGNALS + 1]);
+struct action action_of(int signal, bool delivering);
+bool action_ignores(int signal, const struct action *action);
+NORETURN void signal_kill_process(struct thread *t, const siginfo_t *info);
+void signal_act_by_default(struct thread *t, const siginfo_t *info);
+
+/* Gives the kernel the program's own actions, in a child. */
+void actions_restore(const struct action all[SIGNALS + 1], bool keep_handlers);
+
+/* Around an exec: the new program inherits what is ignored. */
+void actions_show_ignored(bool show);
+
+/* signal_catch.c */
+void signals_sort_mailbox(struct thread *t);
+void signals_sort_strays(void);
+
+static inline void signals_sort_caught(struct thread *t) {
+    if (UNLIKELY(m_self()->attention)) signals_sort_mailbox(t);
+}
+
+/* signal_pending.c */
+extern struct process_signals {
+    _Atomic uint64_t pending;    /* in the kernel, or held */
+    _Atomic uint64_t by_file;    /* in the mask of some signalfd */
+    _Atomic uint64_t for_owners; /* that a descriptor may send to one thread */
+} process_signals;
+
+/* These return 0, minus ESRCH or minus EAGAIN. */
+long signal_send(int tid, const siginfo_t *info);
+long signal_hold(const siginfo_t *info); /* for the process */
+
+/* For a fault: if the G blocks or ignores it, it kills. */
+void signal_force(struct thread *t, const siginfo_t *info);
+
+/* Asks the kernel what is pending for the process, and offers it to the Gs. */
+void signals_collect(void);
+
+/* Removes one of those signals, the G's own first. */
+bool signal_dequeue(struct thread *t, uint64_t set, siginfo_t *info);
+
+void signals_discard(uint64_t set);
+void signals_of_exiting(struct thread *t);
+
+/* Acts on pending signals until one needs its handler run, which it leaves in `taken`. */
+bool signal_take(struct thread *t);
+
+static inline bool signal_interrupts(struct thread *t) {
+    return UNLIKELY(PEEK(t->g.attention) || m_self()->attention) && signal_take(t);
+}
+
+/* The kernel shows a signalfd the signals of the M, so the G lends it its own for one call. */
+uint64_t signals_lend(struct thread *t, uint64_t set);
+void signals_reclaim(struct thread *t, uint64_t lent);
+
+static inline uint64_t signals_lend_to_files(struct thread *t) {
+    uint64_t wanted = PEEK(process_signals.by_file);
+    return UNLIKELY(wanted) ? signals_lend(t, wanted) : 0;
+}
+
+/* signal_frame.c */
+void signals_deliver(struct g *g);
+bool signal_restarts_call(struct thread *t, bool always);
+long alternate_stack_set(struct thread *t, stack_t stack);
+stack_t alternate_stack_get(struct thread *t);
+void registers_to_context(mcontext_t *context, const struct barrow_registers *registers);
+
+/* signal_calls.c */
+void signal_mask_set(struct thread *t, uint64_t mask);
+
+/* For ppoll and its kin: replaces the mask until the call ends. */
+long signal_mask_replace(struct thread *t, uintptr_t set, size_t size);
+void signal_mask_put_back(struct thread *t);
+
+/* signal_timer.c */
+void timer_signal_forward(const siginfo_t *info);
+void timer_signal_taken(const siginfo_t *info);

@@ -1,0 +1,31 @@
+#include "interpose/table.h"
+
+#include "interpose/handlers.h"
+#include "interpose/request.h"
+#include "runtime/bound.h"
+
+static const struct call_kind kinds[CALL_COUNT] = {
+#define CALL(name, ...) [SYS_##name] = {.handler = __VA_ARGS__},
+#include "interpose/calls.def"
+#undef CALL
+};
+
+/* Apart, since pointers would have to be relocated in every process that loads the library. */
+static const char names[CALL_COUNT][24] = {
+#define CALL(name, ...) [SYS_##name] = #name,
+#include "interpose/calls.def" /* NOLINT(readability-duplicate-include) */
+#undef CALL
+};
+
+const struct call_kind *call_kind_of(const struct thread *t) {
+    static const struct call_kind unknown = {.handler = call_may_wait};
+    static const struct call_kind request = {.handler = call_request, .private_matter = true};
+    unsigned long number = (unsigned long)number_of(t);
+    if (LIKELY(number < CALL_COUNT && kinds[number].handler)) return &kinds[number];
+    return number == SYS_barrow_request ? &request : &unknown;
+}
+
+const char *call_name(long number) {
+    if (number == SYS_barrow_request) return "a foreign call";
+    return (unsigned long)number < CALL_COUNT && names[number][0] ? names[number] : "a system call";
+}

@@ -1,0 +1,99 @@
+/* A thread of the program: a G, and what the kernel would keep for it. */
+#pragma once
+#include "interpose/interpose.h"
+#include "runtime/netpoll.h"
+
+struct thread;
+
+/* The call in progress. It starts as zeros, with no deadline. */
+struct call {
+    long (*handler)(struct thread *t);
+    void (*cleanup)(struct thread *t); /* runs when it ends, however it does */
+    nanos until;                       /* on `clock` */
+    long progress;                     /* the handler's own */
+    uint8_t stage;                     /* the handler's own */
+    uint8_t clock;
+    bool waited;
+    bool committed; /* it has had an effect, and no signal may end it */
+};
+
+/* The bucket's lock guards a waiter, until `woken` is set. */
+struct futex_waiter {
+    _Atomic uintptr_t word;
+    struct futex_waiter *next, *previous; /* a ring of those on one word */
+    struct futex_waiter *next_word;       /* in the first of each ring */
+    struct thread *thread;
+    uint32_t bitset;
+    _Atomic bool woken;
+    bool in_kernel; /* the G also waits for shared words, and must be woken through `doorbell` */
+};
+
+struct pi_waiter {
+    struct link link;
+    uintptr_t word, requeue_to;
+    _Atomic bool owns;
+};
+
+struct signal_queue {
+    _Atomic uint64_t set;
+    struct list list;
+};
+
+struct thread_signals {
+    _Atomic uint64_t mask;
+    struct signal_queue pending; /* gs.lock */
+    _Atomic uint64_t awaited;    /* by sigtimedwait */
+    struct queued_signal *taken; /* its handler is about to run */
+    uint64_t usual_mask;         /* while a call has replaced it */
+    bool mask_is_replaced;
+    bool may_have_heard; /* has made a call that could tell it that a signal was sent */
+    uint8_t fault_trap;
+    uint32_t fault_error;
+    stack_t alternate;
+};
+
+struct thread {
+    struct g g;
+    struct call call;
+    union {
+        struct futex_waiter futex;
+        struct pi_waiter pi;
+        struct {
+            struct futex_waiter *each;
+            _Atomic uint32_t doorbell;
+        } futexes;
+        struct {
+            struct poll_waiter one, *many;
+            size_t count;
+        } io;
+    } wait;
+    const struct filter *_Atomic filter; /* seccomp */
+    bool verbatim; /* descriptor calls reach the kernel as they are, and block its M */
+    struct thread_signals signals;
+    uintptr_t tid_word, robust_list;
+    struct stack *fresh_stack; /* for the thread that it is creating */
+    uint32_t tid_holds;
+    uint32_t timer_slack; /* 0: the M's */
+};
+
+static inline struct thread *thread_of(struct g *g) { return (struct thread *)g; }
+static inline struct barrow_registers *registers_of(struct thread *t) { return &t->g.record.registers; }
+static inline int tid_of(const struct thread *t) { return t->g.record.tid; }
+static inline long number_of(const struct thread *t) { return (int)t->g.record.registers.rax; }
+static inline const uint64_t *arguments_of(const struct thread *t) { return t->g.record.registers.arg; }
+
+/* By its tid, or by that of the M that it is locked to. The caller holds gs.lock. */
+struct thread *thread_find(int tid);
+
+/* Whether the tid is of this process, or could only be. */
+bool tid_is_ours(int tid);
+
+/* The kernel thread that has the state of that thread: its own, or else a clean one. Other
+ * processes' tids come back unchanged. Minus ESRCH if it has exited. */
+int tid_in_kernel(int tid);
+
+bool thread_name_get(int tid, char name[16]);
+bool thread_name_set(int tid, const char *name, size_t length);
+
+/* What the wrapper of pthread_create noted, or zeros outside it. */
+struct creation thread_creation(void);

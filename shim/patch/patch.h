@@ -1,0 +1,34 @@
+/* The patcher: makes a `syscall` that has trapped enter the gate directly from then on.
+ *
+ * A patched site jumps to a stub, which replays what the jump displaced and ends like this:
+ *
+ *         movabs $pc, %rcx         the address after the program's own `syscall`
+ *         lea resume(%rip), %r11
+ *         jmp *%gs:0               the gate; or, where barrow is not running, a jump to r11 - 2
+ *         syscall
+ *     resume:                      goes on with the program
+ *
+ * It changes no flag and no other register, and touches no stack. To run the call again, the gate
+ * goes to pc - 2. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+/* At wake-up, while there is one thread; again in a fork child, which inherits the patches. It may
+ * call libc. Returns NULL, or why code cannot be patched here. */
+const char *patch_start(void);
+
+/* In the SIGSYS handler, with the G's FS base. The `syscall` that ends at `pc` has trapped. Returns
+ * where the program is to go on after the call, which is `pc` unless the patch displaces that. */
+uintptr_t patch_site(uintptr_t pc);
+
+/* The rest run behind the gate. They take no lock. */
+
+/* Whether the breakpoint at that address is, or just was, part of a patch being made. The
+ * instruction is then simply run again. */
+bool patch_owns_breakpoint(uintptr_t address);
+
+/* From an address in a stub to the one that the program knows; and from one that a patch has
+ * displaced to its place in the stub. Others come back unchanged. */
+uintptr_t patch_program_pc(uintptr_t pc);
+uintptr_t patch_resume_pc(uintptr_t pc);
