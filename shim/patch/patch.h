@@ -24,6 +24,10 @@ uintptr_t patch_site(uintptr_t pc);
 
 /* The rest run behind the gate. They take no lock. */
 
+/* From now on patch_site makes no system call and no new patch. For when the program installs a
+ * seccomp filter, which might kill it for the patcher's mprotect or membarrier. */
+void patch_stop(void);
+
 /* Whether the breakpoint at that address is, or just was, part of a patch being made. The
  * instruction is then simply run again. */
 bool patch_owns_breakpoint(uintptr_t address);

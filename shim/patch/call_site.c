@@ -1,0 +1,54 @@
+#include "shim/patch/call_site.h"
+
+#include "interpose/program.h"
+#include "runtime/text.h"
+#include "shim/patch/module.h"
+#include "shim/patch/unwind.h"
+
+enum { MOST_FRAMES = 64, LONGEST_PATH = 512 };
+
+static bool is_plumbing(const struct module *module, uintptr_t address) {
+    return range_has(interpose.libc, address) || module->header == loader_facts.vdso_header ||
+           range_has(module->code, (uintptr_t)call_site_describe);
+}
+
+/* An address within the calling instruction, so that addr2line names the call's own line. */
+static uintptr_t find_caller(const struct barrow_registers *from) {
+    uint64_t registers[UNWIND_REGISTERS] = {from->rax, from->rdx, from->rcx, from->rbx, from->rsi,
+                                            from->rdi, from->rbp, from->rsp, from->r8,  from->r9,
+                                            from->r10, from->r11, from->r12, from->r13, from->r14,
+                                            from->r15, from->rip};
+    for (int depth = 0; depth < MOST_FRAMES; depth++) {
+        uintptr_t address = registers[UNWIND_PC] - 1;
+        struct module module;
+        struct frame_entry entry;
+        if (!module_search(address, &module) || !is_plumbing(&module, address)) return address;
+        if (!eh_frame_find(module.eh_frame_header, address, &entry) ||
+            !unwind_step(&entry, address, registers))
+            break;
+    }
+    return from->rip - 1;
+}
+
+static const char *file_name(const struct module *module, char path[LONGEST_PATH]) {
+    long length = program_copy_string(path, module->name, LONGEST_PATH - 1);
+    if (length == 0)
+        length = program_copy_string(path, (uintptr_t)*loader_facts.program_name, LONGEST_PATH - 1);
+    if (length <= 0) return "?";
+    path[length] = '\0';
+    while (length && path[length - 1] != '/') length--;
+    return path + length;
+}
+
+void call_site_describe(const struct barrow_registers *registers, char *text, size_t size) {
+    if (!size) return;
+    text[0] = '\0';
+    struct text out = {text, size, 0};
+    uintptr_t address = find_caller(registers);
+    struct module module;
+    char path[LONGEST_PATH];
+    if (module_search(address, &module))
+        text_add(&out, "%s+0x%lx", file_name(&module, path), address - module.bias);
+    else
+        text_add(&out, "0x%lx", address);
+}

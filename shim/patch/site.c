@@ -1,0 +1,118 @@
+#include "shim/patch/site.h"
+
+#include "interpose/program.h"
+#include "runtime/pool.h"
+#include "shim/patch/address_map.h"
+#include "shim/patch/code_write.h"
+#include "shim/patch/patch.h"
+#include "shim/patch/stub.h"
+#include "shim/patch/stub_space.h"
+
+_Atomic bool patching_stopped;
+
+static struct pool records;
+static struct address_map by_pc, by_stub;
+static struct address_map by_start; /* only sites whose jump has been written, or is about to be */
+
+static enum site_code compare_window(const struct site *site) {
+    const struct plan *plan = &site->plan;
+    uint8_t now[LARGEST_WINDOW], jump[JUMP_SIZE];
+    if (!copy_in(now, plan->start, plan->size)) return CODE_FOREIGN;
+    if (!memcmp(now, plan->code, plan->size)) return CODE_ORIGINAL;
+    if (!site->stub) return CODE_FOREIGN;
+    /* The jump names the stub, so it is proof enough, whatever a debugger has put behind it. */
+    stub_entry_jump(plan, site->stub, jump);
+    return memcmp(now, jump, JUMP_SIZE) ? CODE_FOREIGN : CODE_PATCHED;
+}
+
+enum site_code site_code(const struct site *site) {
+    for (;;) {
+        enum site_state state = site->state;
+        if (state == SITE_PUBLISHING) return CODE_PATCHED;
+        enum site_code code = compare_window(site);
+        if (site->state == state) return code;
+    }
+}
+
+struct site *site_find(const struct module *module, uintptr_t pc) {
+    struct site *site = address_map_get(&by_pc, pc);
+    if (!site || site->fingerprint != module->fingerprint) return NULL;
+    return site->plan.kind == PLAN_NONE || site_code(site) != CODE_FOREIGN ? site : NULL;
+}
+
+static bool same_plan(const struct plan *a, const struct plan *b) {
+    return a->kind == b->kind && a->start == b->start && a->size == b->size &&
+           !memcmp(a->code, b->code, a->size);
+}
+
+struct site *site_add(const struct module *module, const struct plan *plan) {
+    /* Threads may be in the call, and will resume where the earlier record told them to. */
+    struct site *site = site_find(module, plan->pc);
+    if (site) return site;
+
+    site = address_map_get(&by_pc, plan->pc);
+    if (site && same_plan(&site->plan, plan)) {
+        site->fingerprint = module->fingerprint;
+        return site;
+    }
+    site = pool_take(&records, sizeof *site);
+    if (!site) return NULL;
+    site->plan = *plan;
+    site->fingerprint = module->fingerprint;
+    site->state = plan->kind == PLAN_NONE ? SITE_REFUSED : SITE_PLANNED;
+    return address_map_put(&by_pc, plan->pc, site) ? site : NULL;
+}
+
+void site_make_stub(struct site *site) {
+    uint8_t code[STUB_SIZE];
+    uintptr_t stub = stub_space_take(site->plan.start);
+    bool made = stub && stub_assemble(&site->plan, stub, code) &&
+                code_write_fresh(stub, code, sizeof code) && address_map_put(&by_stub, stub, site);
+    if (made) site->stub = stub;
+    site->state = made ? SITE_READY : SITE_REFUSED;
+}
+
+bool site_install(struct site *site, const struct module *module) {
+    const struct plan *plan = &site->plan;
+    struct address_range pages =
+        module_pages(module, (struct address_range){plan->start, JUMP_SIZE});
+    uint8_t jump[JUMP_SIZE];
+    stub_entry_jump(plan, site->stub, jump);
+    site->state = SITE_PUBLISHING;
+    bool installed =
+        address_map_put(&by_start, plan->start, site) && code_write_jump(pages, plan->start, jump);
+    site->state = installed ? SITE_INSTALLED : SITE_REFUSED;
+    return installed;
+}
+
+bool sites_read_original(uint8_t *code, uintptr_t address, size_t size) {
+    if (!copy_in(code, address, size)) return false;
+    for (size_t i = 0; i + JUMP_SIZE <= size; i++) {
+        if (code[i] != OPCODE_JUMP) continue;
+        const struct site *site = address_map_get(&by_start, address + i);
+        if (site && site_code(site) == CODE_PATCHED) memcpy(code + i, site->plan.code, JUMP_SIZE);
+    }
+    return true;
+}
+
+void patch_stop(void) { patching_stopped = true; }
+
+bool patch_owns_breakpoint(uintptr_t address) {
+    const struct site *site = address_map_get(&by_start, address);
+    return site && site_code(site) != CODE_FOREIGN;
+}
+
+uintptr_t patch_program_pc(uintptr_t pc) {
+    uintptr_t stub = pc / STUB_SIZE * STUB_SIZE;
+    const struct site *site = address_map_get(&by_stub, stub);
+    return site ? stub_program_pc(&site->plan, stub, pc) : pc;
+}
+
+uintptr_t patch_resume_pc(uintptr_t pc) {
+    for (size_t past = 0; past < JUMP_SIZE - SYSCALL_SIZE; past++) {
+        const struct site *site = address_map_get(&by_pc, pc - past);
+        if (site && site->plan.kind == PLAN_AFTER && site->stub && site_code(site) != CODE_FOREIGN)
+            return stub_resume(&site->plan, site->stub) + past;
+    }
+    return pc;
+}
