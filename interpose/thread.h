@@ -65,6 +65,7 @@ struct thread {
         struct {
             struct poll_waiter one, *many;
             size_t count;
+            uint16_t generation; /* of the source that `one` has joined */
         } io;
     } wait;
     const struct filter *_Atomic filter; /* seccomp */

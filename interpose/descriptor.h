@@ -1,0 +1,89 @@
+/* What barrow knows about each of the program's descriptors. It never changes one's flags for
+ * longer than a call, since other processes may share them.
+ *
+ *   descriptor.c        the table
+ *   descriptor_calls.c  making, copying, changing and closing
+ *   descriptor_wait.c   waiting for one in the netpoller
+ *   transfer.c          reading and writing
+ *   socket.c, poll.c    the other calls that wait for descriptors
+ *   file.c, mounts.c    files, and which filesystem's bound a call counts against */
+#pragma once
+#include "interpose/call.h"
+
+enum descriptor_kind {
+    KIND_UNKNOWN,
+    KIND_FILE,
+    KIND_DEVICE, /* only the real call will do */
+    KIND_TERMINAL,
+    KIND_PIPE,
+    KIND_EVENT, /* eventfd, timerfd and the like */
+    KIND_DATAGRAM,
+    KIND_STREAM,
+    KIND_TCP, /* a stream on which a short read means that nothing is left */
+};
+
+#define TIMEOUT_UNKNOWN ((nanos)-1)
+
+struct descriptor {
+    struct poll_source source; /* its lock guards changes to the rest */
+    _Atomic uint8_t kind;
+    _Atomic uint8_t bound;     /* a file's, or 0 until it is needed */
+    _Atomic bool nonblocking;  /* only while it is private */
+    _Atomic bool has_low_water, refuses_nowait, is_local;
+    _Atomic uint32_t private_in; /* the epoch in which no other descriptor names its open file */
+    _Atomic int owner;           /* the G that its signals go to, or 0 */
+    int16_t sleepiness[2];       /* of reading, and of all else */
+    _Atomic uint64_t drained;    /* one more than the stamp at which it was last emptied, or 0 */
+    nanos timeouts[2];           /* by role; only while it is private */
+    uint64_t device;
+    struct hidden_fd orphan; /* keeps the file open for those who waited when it was closed */
+};
+
+static inline bool descriptor_is_socket(const struct descriptor *d) {
+    return PEEK(d->kind) >= KIND_DATAGRAM;
+}
+
+extern _Atomic uint32_t descriptor_epoch;
+
+static inline bool descriptor_is_private(const struct descriptor *d) {
+    return PEEK(d->private_in) == PEEK(descriptor_epoch);
+}
+
+static inline bool descriptor_never_waits(const struct descriptor *d) {
+    return PEEK(d->nonblocking) && descriptor_is_private(d);
+}
+
+/* Another process may now have any open file of ours. */
+static inline void descriptors_shared(void) { descriptor_epoch += 2; }
+
+bool descriptors_start(void);
+void descriptors_stop(void);
+
+/* NULL if it is not open, or is one of barrow's own. */
+struct descriptor *descriptor_of(const struct thread *t, long fd);
+
+/* The same, but it asks the kernel nothing: NULL also if nothing is known. */
+struct descriptor *descriptor_known(const struct thread *t, long fd);
+
+/* For the result of a call that makes a descriptor, which they return. The second is for one whose
+ * open file is new, and gives it a kind. */
+long descriptor_created(const struct thread *t, long fd);
+long descriptor_opened(const struct thread *t, long fd, enum descriptor_kind kind, bool nonblocking);
+
+/* Before those numbers are closed or replaced. */
+void descriptors_closing(const struct thread *t, unsigned first, unsigned last);
+
+/* The kernel has contradicted what was known. */
+void descriptor_misjudged(struct descriptor *d);
+
+/* Called with the source's lock, which it releases. The last waiter closes an orphan. */
+void descriptor_unlock_after_leaving(struct descriptor *d);
+
+/* The descriptor's signals are for that G, though the kernel sends them to the process. */
+void descriptor_name_thread(const struct thread *t, long fd, int tid);
+
+/* The G that a descriptor has sent this signal to, or 0. */
+int descriptor_signal_owner(const siginfo_t *info);
+
+/* A real call, during which the terminal sees whether the G blocks SIGTTIN and SIGTTOU. */
+long call_on_terminal(struct thread *t, long number, const uint64_t a[6]);
