@@ -3,6 +3,7 @@
 #include "interpose/program.h"
 #include "runtime/text.h"
 #include "shim/patch/module.h"
+#include "shim/patch/patch.h"
 #include "shim/patch/unwind.h"
 
 enum { MOST_FRAMES = 64, LONGEST_PATH = 512 };
@@ -14,10 +15,11 @@ static bool is_plumbing(const struct module *module, uintptr_t address) {
 
 /* An address within the calling instruction, so that addr2line names the call's own line. */
 static uintptr_t find_caller(const struct barrow_registers *from) {
+    uintptr_t pc = patch_program_pc(from->rip);
     uint64_t registers[UNWIND_REGISTERS] = {from->rax, from->rdx, from->rcx, from->rbx, from->rsi,
                                             from->rdi, from->rbp, from->rsp, from->r8,  from->r9,
                                             from->r10, from->r11, from->r12, from->r13, from->r14,
-                                            from->r15, from->rip};
+                                            from->r15, pc};
     for (int depth = 0; depth < MOST_FRAMES; depth++) {
         uintptr_t address = registers[UNWIND_PC] - 1;
         struct module module;
@@ -27,7 +29,7 @@ static uintptr_t find_caller(const struct barrow_registers *from) {
             !unwind_step(&entry, address, registers))
             break;
     }
-    return from->rip - 1;
+    return pc - 1;
 }
 
 static const char *file_name(const struct module *module, char path[LONGEST_PATH]) {

@@ -45,8 +45,7 @@ bool code_write_fresh(uintptr_t address, const uint8_t *code, size_t size) {
     return sync_cores();
 }
 
-/* A processor may fetch half of a change. With a breakpoint in the first byte, none runs the rest.
- */
+/* A processor may fetch half of a change. Behind a breakpoint, none runs the rest. */
 static bool publish(volatile uint8_t *code, const uint8_t jump[JUMP_SIZE]) {
     uint8_t first = code[0];
     code[0] = OPCODE_BREAKPOINT;

@@ -27,10 +27,10 @@ static enum site_code compare_window(const struct site *site) {
 
 enum site_code site_code(const struct site *site) {
     for (;;) {
-        enum site_state state = site->state;
-        if (state == SITE_PUBLISHING) return CODE_PATCHED;
+        uint32_t publications = site->publications;
+        if (site->state == SITE_PUBLISHING) return CODE_PATCHED;
         enum site_code code = compare_window(site);
-        if (site->state == state) return code;
+        if (site->state != SITE_PUBLISHING && site->publications == publications) return code;
     }
 }
 
@@ -45,12 +45,16 @@ static bool same_plan(const struct plan *a, const struct plan *b) {
            !memcmp(a->code, b->code, a->size);
 }
 
-struct site *site_add(const struct module *module, const struct plan *plan) {
-    /* Threads may be in the call, and will resume where the earlier record told them to. */
-    struct site *site = site_find(module, plan->pc);
-    if (site) return site;
+static uintptr_t make_stub(struct site *site) {
+    uint8_t code[STUB_SIZE];
+    uintptr_t stub = stub_space_take(site->plan.start);
+    bool made = stub && stub_assemble(&site->plan, stub, code) &&
+                code_write_fresh(stub, code, sizeof code) && address_map_put(&by_stub, stub, site);
+    return made ? stub : 0;
+}
 
-    site = address_map_get(&by_pc, plan->pc);
+struct site *site_add(const struct module *module, const struct plan *plan) {
+    struct site *site = address_map_get(&by_pc, plan->pc);
     if (site && same_plan(&site->plan, plan)) {
         site->fingerprint = module->fingerprint;
         return site;
@@ -59,28 +63,27 @@ struct site *site_add(const struct module *module, const struct plan *plan) {
     if (!site) return NULL;
     site->plan = *plan;
     site->fingerprint = module->fingerprint;
-    site->state = plan->kind == PLAN_NONE ? SITE_REFUSED : SITE_PLANNED;
+    site->stub = plan->kind == PLAN_NONE ? 0 : make_stub(site);
+    site->state = site->stub ? SITE_READY : SITE_REFUSED;
     return address_map_put(&by_pc, plan->pc, site) ? site : NULL;
 }
 
-void site_make_stub(struct site *site) {
-    uint8_t code[STUB_SIZE];
-    uintptr_t stub = stub_space_take(site->plan.start);
-    bool made = stub && stub_assemble(&site->plan, stub, code) &&
-                code_write_fresh(stub, code, sizeof code) && address_map_put(&by_stub, stub, site);
-    if (made) site->stub = stub;
-    site->state = made ? SITE_READY : SITE_REFUSED;
-}
-
-bool site_install(struct site *site, const struct module *module) {
+static bool publish(struct site *site, const struct module *module) {
     const struct plan *plan = &site->plan;
     struct address_range pages =
         module_pages(module, (struct address_range){plan->start, JUMP_SIZE});
     uint8_t jump[JUMP_SIZE];
     stub_entry_jump(plan, site->stub, jump);
     site->state = SITE_PUBLISHING;
-    bool installed =
+    bool written =
         address_map_put(&by_start, plan->start, site) && code_write_jump(pages, plan->start, jump);
+    site->publications++;
+    return written;
+}
+
+bool site_install(struct site *site, const struct module *module, const struct plan *plan) {
+    bool installed =
+        same_plan(&site->plan, plan) && site_code(site) == CODE_ORIGINAL && publish(site, module);
     site->state = installed ? SITE_INSTALLED : SITE_REFUSED;
     return installed;
 }

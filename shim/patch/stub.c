@@ -1,7 +1,6 @@
 /* Copied instructions keep their lengths, so an offset in the copy is an offset in the window:
  *
- *     the window up to `syscall` | gate call | the rest | jump to its end | jump to a branch's
- * target
+ *     window up to `syscall` | gate call | rest of window | jump to its end | jump to a target
  *
  * The last is there for a short branch, which cannot reach its target from the stub. */
 #include "shim/patch/stub.h"

@@ -1,5 +1,4 @@
-/* The code of a stub, and how its addresses correspond to the program's. patch.h shows its shape.
- */
+/* A stub's code, whose shape patch.h shows, and how its addresses map to the program's. */
 #pragma once
 #include "shim/patch/plan.h"
 

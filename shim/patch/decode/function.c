@@ -5,7 +5,10 @@
 #include "shim/patch/site.h"
 #include "shim/patch/unwind.h"
 
-enum { LARGEST_FUNCTION = 16 << 20, PREFIX_LOCK = 0xf0 };
+enum {
+    LARGEST_FUNCTION = 1 << 20, /* decoding that much holds up other traps for tens of ms */
+    PREFIX_LOCK = 0xf0,
+};
 
 static bool find_entry(const struct module *module, uintptr_t address, struct frame_entry *entry) {
     return eh_frame_find(module->eh_frame_header, address, entry) &&

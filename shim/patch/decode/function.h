@@ -1,5 +1,4 @@
-/* A function, decoded from its start: where its instructions begin, and where control can arrive.
- */
+/* A function, decoded from its start: where instructions begin, and where control can arrive. */
 #pragma once
 #include "shim/patch/decode/instruction.h"
 #include "shim/patch/module.h"

@@ -58,28 +58,48 @@ static bool find_end_after(struct function *function, size_t syscall, size_t *en
     return function_find_all_landings(function) && !has_landing(function, syscall + 1, at);
 }
 
+/* Unwinders and debuggers know a signal's frame by these very bytes. */
+static bool is_sigreturn(const struct function *function, size_t syscall) {
+    static const uint8_t to_rax[] = {0x48, 0xc7, 0xc0, SYS_rt_sigreturn, 0, 0, 0};
+    static const uint8_t to_eax[] = {0xb8, SYS_rt_sigreturn, 0, 0, 0};
+    const uint8_t *end = function->code + syscall;
+    return (syscall >= sizeof to_rax && !memcmp(end - sizeof to_rax, to_rax, sizeof to_rax)) ||
+           (syscall >= sizeof to_eax && !memcmp(end - sizeof to_eax, to_eax, sizeof to_eax));
+}
+
 /* BEFORE is the safer, but a branch past its jump would trap every time. That has to be foreseen:
  * once a thread is in the call and will resume behind it, it is too late for AFTER. */
 static struct plan plan_one(struct function *function, size_t syscall, size_t floor) {
     size_t start = 0, end = 0, next = syscall + SYSCALL_SIZE;
+    struct plan none = {.kind = PLAN_NONE, .pc = function->start + next};
+    if (is_sigreturn(function, syscall)) return none;
+
     bool before = find_start_before(function, syscall, floor, &start);
     bool bypassed = before && has_landing(function, start + 1, syscall + 1);
-    if ((!before || bypassed) && find_end_after(function, syscall, &end))
+    /* barrow's own threads call the vDSO, and would resume there without asking patch_site. */
+    bool may_cover = function->module->header != loader_facts.vdso_header;
+    if ((!before || bypassed) && may_cover && find_end_after(function, syscall, &end))
         return make_plan(function, PLAN_AFTER, syscall, syscall, end);
-    if (before) return make_plan(function, PLAN_BEFORE, syscall, start, next);
-    return (struct plan){.kind = PLAN_NONE, .pc = function->start + next};
+    return before ? make_plan(function, PLAN_BEFORE, syscall, start, next) : none;
 }
 
-void planner_run(const struct module *module, uintptr_t pc,
-                 void (*take)(const struct plan *, void *context), void *context) {
-    struct function function;
-    if (!function_read(&function, module, pc - SYSCALL_SIZE)) return;
+/* Earlier sites have the first claim on the bytes between, whichever traps first. */
+static struct plan plan_in_order(struct function *function, size_t syscall) {
     size_t floor = 0;
-    for (size_t at = 0; at < function.size; at++) {
-        if (!(function.marks[at] & MARK_SYSCALL)) continue;
-        struct plan plan = plan_one(&function, at, floor);
-        if (plan.kind != PLAN_NONE) floor = plan.start + plan.size - function.start;
-        take(&plan, context);
+    for (size_t at = 0; at < syscall; at++) {
+        if (!(function->marks[at] & MARK_SYSCALL)) continue;
+        struct plan earlier = plan_one(function, at, floor);
+        if (earlier.kind != PLAN_NONE) floor = earlier.start + earlier.size - function->start;
     }
+    return plan_one(function, syscall, floor);
+}
+
+struct plan plan_site(const struct module *module, uintptr_t pc) {
+    struct plan plan = {.kind = PLAN_NONE, .pc = pc};
+    struct function function;
+    if (!function_read(&function, module, pc - SYSCALL_SIZE)) return plan;
+    size_t syscall = pc - SYSCALL_SIZE - function.start;
+    if (function.marks[syscall] & MARK_SYSCALL) plan = plan_in_order(&function, syscall);
     function_release(&function);
+    return plan;
 }

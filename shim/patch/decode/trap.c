@@ -16,33 +16,26 @@ const char *patch_start(void) {
     return refusal ? refusal : instruction_start();
 }
 
-static void remember(const struct plan *plan, void *module) { site_add(module, plan); }
-
-static struct site *find_or_plan(struct module *module, uintptr_t pc) {
-    struct site *site = site_find(module, pc);
-    if (site || patching_stopped) return site;
-    planner_run(module, pc, remember, module);
-    site = site_add(module, &(struct plan){.kind = PLAN_NONE, .pc = pc});
-    /* This thread will resume at `pc`, and no record would keep a later patch from covering it. */
-    if (!site) patch_stop();
-    return site;
-}
-
 /* An installed site has its original code again if its library has been loaded anew. */
-static bool wants_jump(const struct site *site) {
+static bool lacks_jump(const struct site *site) {
     enum site_state state = site->state;
     return state == SITE_READY || (state == SITE_INSTALLED && site_code(site) == CODE_ORIGINAL);
 }
 
-static struct site *advance(struct module *module, uintptr_t pc) {
-    lock(&code_guard.lock);
-    struct site *site = find_or_plan(module, pc);
-    if (site && !patching_stopped) {
-        if (site->state == SITE_PLANNED) site_make_stub(site);
-        if (wants_jump(site) && !code_guard.sharers && site_install(site, module))
-            COUNT_EVENT(m_self(), PATCHED);
+static struct site *record_and_install(const struct module *module, uintptr_t pc) {
+    struct site *site = site_find(module, pc);
+    if (patching_stopped || (site && (code_guard.sharers || !lacks_jump(site)))) return site;
+
+    /* A record proves only its own bytes, and the code around them may be another library's. */
+    struct plan plan = plan_site(module, pc);
+    if (!site) site = site_add(module, &plan);
+    if (!site) {
+        /* This thread will resume at `pc`, and no record keeps a later patch from covering it. */
+        patch_stop();
+        return NULL;
     }
-    unlock(&code_guard.lock);
+    if (!code_guard.sharers && lacks_jump(site) && site_install(site, module, &plan))
+        COUNT_EVENT(m_self(), PATCHED);
     return site;
 }
 
@@ -50,7 +43,11 @@ uintptr_t patch_site(uintptr_t pc) {
     struct module module;
     if (!loader_find_module(pc - SYSCALL_SIZE, &module)) return pc;
     struct site *site = site_find(&module, pc);
-    if (!site || site->state == SITE_PLANNED || wants_jump(site)) site = advance(&module, pc);
+    if (!site || lacks_jump(site)) {
+        lock(&code_guard.lock);
+        site = record_and_install(&module, pc);
+        unlock(&code_guard.lock);
+    }
     if (!site || site->plan.kind != PLAN_AFTER || !site->stub) return pc;
     return stub_resume(&site->plan, site->stub);
 }
