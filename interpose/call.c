@@ -1,5 +1,7 @@
 #include "interpose/call.h"
 
+#include "interpose/descriptor.h"
+#include "interpose/handlers.h"
 #include "interpose/seccomp.h"
 #include "interpose/table.h"
 #include "runtime/pin.h"
@@ -95,8 +97,7 @@ long call_await_turn(struct thread *t, const struct lane *lane) {
     return CALL_PARKED;
 }
 
-long call_blocking(struct thread *t, struct admission admission, long number, const uint64_t a[6]) {
-    if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
+long call_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
     struct m *m = m_self();
     long result = t->call.waited ? RESTART_IF_ASKED : RESTART_ALWAYS;
     while (!is_interrupted(t)) {
@@ -109,8 +110,21 @@ long call_blocking(struct thread *t, struct admission admission, long number, co
             (result != -EINTR || number == SYS_close))
             break;
     }
+    return result;
+}
+
+long call_blocking(struct thread *t, struct admission admission, long number, const uint64_t a[6]) {
+    if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
+    long result = call_in_kernel(t, number, a);
     handoff_end(&t->g);
     return result;
+}
+
+long call_quick(struct thread *t) { return call_at_once(number_of(t), arguments_of(t)); }
+
+long call_may_wait(struct thread *t) {
+    long result = call_blocking(t, may_wait(t), number_of(t), arguments_of(t));
+    return call_kind_of(t)->creates ? descriptor_created(t, result) : result;
 }
 
 struct admission surely_waits(void) {

@@ -55,6 +55,9 @@ static inline long call_at_once(long number, const uint64_t a[6]) {
 /* A real call that may block: it waits for its turn, and lets its P go. */
 long call_blocking(struct thread *t, struct admission admission, long number, const uint64_t a[6]);
 
+/* Its middle, for a caller that has begun the hand-off itself. */
+long call_in_kernel(struct thread *t, long number, const uint64_t a[6]);
+
 /* For a G that handoff_begin has queued. */
 long call_await_turn(struct thread *t, const struct lane *lane);
 

@@ -63,7 +63,6 @@ static void entry_clear(struct descriptor *d, bool file_ends) {
     POKE(d->bound, 0);
     POKE(d->private_in, 0);
     POKE(d->has_low_water, false);
-    POKE(d->refuses_nowait, false);
     POKE(d->is_local, true);
     POKE(d->owner, 0);
     POKE(d->drained, 0);

@@ -29,7 +29,8 @@ struct descriptor {
     _Atomic uint8_t kind;
     _Atomic uint8_t bound;     /* a file's, or 0 until it is needed */
     _Atomic bool nonblocking;  /* only while it is private */
-    _Atomic bool has_low_water, refuses_nowait, is_local;
+    _Atomic bool has_low_water;
+    _Atomic bool is_local; /* might pass descriptors to another process */
     _Atomic uint32_t private_in; /* the epoch in which no other descriptor names its open file */
     _Atomic int owner;           /* the G that its signals go to, or 0 */
     int16_t sleepiness[2];       /* of reading, and of all else */

@@ -1,0 +1,201 @@
+/* Making sockets and connections; and the transfers that have no flag to make them non-blocking. */
+#include "interpose/descriptor_wait.h"
+#include "interpose/file.h"
+#include "interpose/handlers.h"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+static long socket_opened(struct thread *t, long fd) {
+    const uint64_t *a = arguments_of(t);
+    int family = (int)a[0], type = (int)a[1] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC), protocol = (int)a[2];
+    bool is_ip = family == AF_INET || family == AF_INET6;
+    enum descriptor_kind kind = type != SOCK_STREAM                              ? KIND_DATAGRAM
+                                : is_ip && (!protocol || protocol == IPPROTO_TCP) ? KIND_TCP
+                                                                                  : KIND_STREAM;
+    if (family == AF_ALG) kind = KIND_DEVICE; /* its calls do work that poll does not follow */
+    struct descriptor *d = descriptor_known(t, descriptor_opened(t, fd, kind, a[1] & SOCK_NONBLOCK));
+    if (fd >= 0 && d) POKE(d->is_local, family == AF_UNIX);
+    return fd;
+}
+
+long call_socket(struct thread *t) {
+    return socket_opened(t, call_at_once(SYS_socket, arguments_of(t)));
+}
+
+long call_socketpair(struct thread *t) {
+    long result = call_at_once(SYS_socketpair, arguments_of(t));
+    int pair[2];
+    if (result == 0 && copy_in(pair, arguments_of(t)[3], sizeof pair))
+        for (int i = 0; i < 2; i++) socket_opened(t, pair[i]);
+    return result;
+}
+
+static int option_of(int fd, int name) {
+    int value = 0;
+    sys(SYS_getsockopt, fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
+    return value;
+}
+
+/* The real call, once the descriptor in that argument is ready. */
+static long when_ready(struct thread *t, struct descriptor *d, enum role role, int argument) {
+    COPY_ARGUMENTS(a, t);
+    long fd = io_await_ready(t, d, role);
+    if (fd < 0) return fd;
+    a[argument] = (uint64_t)fd;
+    return call_blocking(t, may_wait(t), number_of(t), a);
+}
+
+static long accepted(struct thread *t, const struct descriptor *listener, long fd) {
+    if (fd < 0) return fd;
+    enum descriptor_kind kind = PEEK(listener->kind);
+    if (kind < KIND_DATAGRAM) return descriptor_created(t, fd);
+    bool nonblocking = number_of(t) == SYS_accept4 && arguments_of(t)[3] & SOCK_NONBLOCK;
+    struct descriptor *d = descriptor_known(t, descriptor_opened(t, fd, kind, nonblocking));
+    if (d) {
+        POKE(d->has_low_water, PEEK(listener->has_low_water));
+        POKE(d->is_local, PEEK(listener->is_local));
+    }
+    return fd;
+}
+
+long call_accept(struct thread *t) {
+    const uint64_t *a = arguments_of(t);
+    struct descriptor *d = io_descriptor(t, (int)a[0]);
+    if (!d) return -EBADF;
+    if (t->call.cleanup) return accepted(t, d, when_ready(t, d, READER, 0));
+    if (descriptor_never_waits(d)) return accepted(t, d, call_at_once(number_of(t), a));
+    bool bad_flags = number_of(t) == SYS_accept4 && (int)a[3] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (bad_flags || !descriptor_is_socket(d) || !option_of((int)a[0], SO_ACCEPTCONN))
+        return accepted(t, d, call_may_wait(t));
+    /* One that was made before barrow woke up. */
+    if (PEEK(d->kind) == KIND_STREAM && PEEK(d->is_local) && option_of((int)a[0], SO_PROTOCOL) == IPPROTO_TCP) {
+        POKE(d->is_local, false);
+        POKE(d->kind, KIND_TCP);
+    }
+    return accepted(t, d, when_ready(t, d, READER, 0));
+}
+
+/* Connecting again reports the outcome, and leaves the socket as a blocking connect would. */
+static long attempt_connect(struct thread *t, struct descriptor *d, int fd) {
+    (void)d;
+    const uint64_t *a = arguments_of(t);
+    if (t->call.progress) {
+        if (!descriptor_readiness(fd, EPOLLOUT)) return -EAGAIN;
+        long result = sys(SYS_connect, fd, a[1], a[2]);
+        return result == -EISCONN ? 0 : result;
+    }
+    long flags = sys(SYS_fcntl, fd, F_GETFL);
+    if (flags < 0 || flags & O_NONBLOCK) return sys(SYS_connect, fd, a[1], a[2]);
+    sys(SYS_fcntl, fd, F_SETFL, flags | O_NONBLOCK);
+    long result = sys(SYS_connect, fd, a[1], a[2]);
+    sys(SYS_fcntl, fd, F_SETFL, flags);
+    if (result != -EINPROGRESS && result != -EALREADY) return result;
+    t->call.progress = result;
+    return descriptor_readiness(fd, EPOLLOUT) ? attempt_connect(t, d, fd) : -EAGAIN;
+}
+
+long call_connect(struct thread *t) {
+    const uint64_t *a = arguments_of(t);
+    struct descriptor *d = io_descriptor(t, (int)a[0]);
+    if (!d) return -EBADF;
+    if (!t->call.cleanup) {
+        if (descriptor_never_waits(d) && !PEEK(d->is_local)) return call_at_once(SYS_connect, a);
+        if (PEEK(d->kind) != KIND_TCP &&
+            (PEEK(d->kind) != KIND_STREAM || option_of((int)a[0], SO_PROTOCOL) != IPPROTO_TCP))
+            return call_may_wait(t);
+    }
+    long result = t->call.stage ? IO_CANNOT_WAIT : io_retry(t, d, WRITER, attempt_connect);
+    if (result == -EAGAIN && t->call.progress) return t->call.progress;
+    if (result != IO_CANNOT_WAIT) return result;
+    t->call.stage = 1;
+    return call_may_wait(t);
+}
+
+long call_setsockopt(struct thread *t) {
+    const uint64_t *a = arguments_of(t);
+    int level = (int)a[1], name = (int)a[2];
+    long result = call_at_once(SYS_setsockopt, a);
+    struct descriptor *d = result == 0 ? descriptor_known(t, (int)a[0]) : NULL;
+    if (!d) return result;
+    lock(&d->source.lock);
+    if (level == SOL_SOCKET) d->timeouts[READER] = d->timeouts[WRITER] = TIMEOUT_UNKNOWN;
+    if (level == SOL_SOCKET && name == SO_RCVLOWAT) POKE(d->has_low_water, option_of((int)a[0], name) > 1);
+    if (level == SOL_TCP && name == TCP_ULP && PEEK(d->kind) == KIND_TCP) {
+        POKE(d->kind, KIND_STREAM); /* reads now stop at the end of a record */
+        POKE(d->drained, 0);
+    }
+    unlock(&d->source.lock);
+    return result;
+}
+
+long call_recvmmsg(struct thread *t) {
+    const uint64_t *a = arguments_of(t);
+    struct descriptor *d = io_descriptor(t, (int)a[0]);
+    if (!d) return -EBADF;
+    if (!t->call.cleanup) {
+        if (a[3] & (MSG_DONTWAIT | MSG_ERRQUEUE) || !(unsigned)a[2] || descriptor_never_waits(d))
+            return call_at_once(SYS_recvmmsg, a);
+        if (!descriptor_is_socket(d) || a[4]) return call_may_wait(t);
+    }
+    return when_ready(t, d, READER, 0);
+}
+
+long call_sendmmsg(struct thread *t) {
+    const uint64_t *a = arguments_of(t);
+    struct descriptor *d = descriptor_of(t, (int)a[0]);
+    if (!d) return -EBADF;
+    if (PEEK(d->is_local) || !descriptor_is_socket(d)) descriptors_shared();
+    return a[3] & MSG_DONTWAIT || descriptor_never_waits(d) ? call_at_once(SYS_sendmmsg, a) : call_may_wait(t);
+}
+
+static bool can_await(const struct descriptor *d, int fd, enum role role) {
+    if (descriptor_is_socket(d)) return !option_of(fd, SO_ACCEPTCONN);
+    return PEEK(d->kind) == KIND_PIPE &&
+           (sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) != (role == READER ? O_WRONLY : O_RDONLY);
+}
+
+/* Waits for each end in turn. The real call may still wait for a peer that stops half way. */
+static long copy_between(struct thread *t, int from, int to, bool may_await) {
+    enum { AWAITING_SOURCE, AWAITING_TARGET, COPYING };
+    const uint64_t *a = arguments_of(t);
+    if (!may_await) t->call.stage = COPYING;
+    for (; t->call.stage != COPYING; t->call.stage++) {
+        enum role role = t->call.stage == AWAITING_SOURCE ? READER : WRITER;
+        int fd = role == READER ? from : to;
+        if (!t->call.cleanup && (!descriptor_of(t, from) || !descriptor_of(t, to))) return -EBADF;
+        struct descriptor *d = io_descriptor(t, fd);
+        if (!d) return -EBADF;
+        if (!t->call.cleanup && !can_await(d, fd, role)) continue;
+        long result = io_await_ready(t, d, role);
+        if (result < 0) return result;
+        io_finish(t);
+    }
+    struct descriptor *source = descriptor_of(t, from), *target = descriptor_of(t, to);
+    if (!source || !target) return -EBADF;
+    struct descriptor *file = PEEK(source->kind) == KIND_FILE ? source : target;
+    bool only_files_wait = PEEK(file->kind) == KIND_FILE &&
+                           (PEEK(target->kind) == KIND_FILE ? file == source : descriptor_is_nonblocking(target, to));
+    return call_blocking(t, only_files_wait ? file_admission(file, LANE_OPEN_FILE, READER) : may_wait(t),
+                         number_of(t), a);
+}
+
+long call_sendfile(struct thread *t) {
+    const uint64_t *a = arguments_of(t);
+    return copy_between(t, (int)a[1], (int)a[0], a[3] != 0);
+}
+
+long call_splice(struct thread *t) {
+    const uint64_t *a = arguments_of(t);
+    bool is_tee = number_of(t) == SYS_tee;
+    uint64_t length = a[is_tee ? 2 : 4], flags = a[is_tee ? 3 : 5];
+    int from = (int)a[0], to = (int)a[is_tee ? 1 : 2];
+    struct descriptor *source = descriptor_of(t, from), *target = descriptor_of(t, to);
+    /* O_NONBLOCK on either end can make the whole call non-blocking. */
+    bool may_await = t->call.cleanup ||
+                     (length && !(flags & SPLICE_F_NONBLOCK) && source && target && from != to &&
+                      (PEEK(source->kind) == KIND_PIPE || PEEK(target->kind) == KIND_PIPE) &&
+                      !descriptor_is_nonblocking(source, from) && !descriptor_is_nonblocking(target, to));
+    return copy_between(t, from, to, may_await);
+}
