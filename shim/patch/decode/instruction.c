@@ -51,13 +51,20 @@ static bool may_fault(const ZydisDecodedInstruction *full) {
                     : full->raw.sib.base != SIB_RSP;
 }
 
-/* A `nop` is not among these: it may be a probe, which a tracer will overwrite. */
+/* A `nop` of one byte or five may be a probe, which a tracer will overwrite. Others only align what
+ * follows, such as the loop in which glibc ends every thread. */
+static bool is_padding(const ZydisDecodedInstruction *full) {
+    enum { SHORT_NOP = 0x90, LONG_NOP = 0x1f };
+    return full->mnemonic == ZYDIS_MNEMONIC_NOP && full->length != 1 && full->length != 5 &&
+           (full->opcode == SHORT_NOP || full->opcode == LONG_NOP);
+}
+
 static bool is_movable(const ZydisDecodedInstruction *full) {
     if (full->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
         full->attributes & (ZYDIS_ATTRIB_HAS_ADDRESSSIZE | ZYDIS_ATTRIB_IS_PRIVILEGED) ||
         full->mnemonic == ZYDIS_MNEMONIC_DIV || full->mnemonic == ZYDIS_MNEMONIC_IDIV)
         return false;
-    if (full->mnemonic == ZYDIS_MNEMONIC_LEA) return true;
+    if (full->mnemonic == ZYDIS_MNEMONIC_LEA || is_padding(full)) return true;
     switch (full->meta.category) {
     case ZYDIS_CATEGORY_DATAXFER:
         if (full->mnemonic == ZYDIS_MNEMONIC_MASKMOVDQU ||
