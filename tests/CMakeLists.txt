@@ -130,7 +130,8 @@ barrow_add_scripts(product barrow_add_product_test)
 barrow_add_scripts(real barrow_add_real_program)
 
 file(GLOB suites CONFIGURE_DEPENDS
-  unit/CMakeLists.txt models/CMakeLists.txt fuzz/CMakeLists.txt command/CMakeLists.txt)
+  unit/CMakeLists.txt models/CMakeLists.txt fuzz/CMakeLists.txt command/CMakeLists.txt
+  patch/CMakeLists.txt)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})
