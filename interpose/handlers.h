@@ -13,6 +13,20 @@ handler call_gettid, call_set_tid_address, call_set_robust_list, call_get_robust
 handler call_exec, call_exit_group;
 handler call_request;
 
+/* attributes.c */
+handler call_change_state, call_unshare, call_setns, call_personality, call_set_mempolicy;
+handler call_ptrace, call_keys, call_perf_event_open, call_pidfd_open;
+handler call_about_thread, call_about_process;
+
+/* scheduling.c, prctl.c, credentials.c and seccomp.c */
+handler call_set_scheduling, call_get_scheduling;
+handler call_prctl, call_arch_prctl;
+handler call_set_id, call_set_file_id, call_capabilities;
+handler call_seccomp;
+
+/* async_io.c */
+handler call_io_uring_setup, call_io_uring_register, call_io_uring_enter, call_io_pgetevents;
+
 /* futex.c and time.c */
 handler call_futex, call_futex_waitv, call_futex_wake, call_futex_wait, call_futex_requeue;
 handler call_nanosleep, call_clock_nanosleep, call_sched_yield, call_clock_gettime, call_getrusage;

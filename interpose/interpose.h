@@ -21,6 +21,7 @@ struct interpose_options {
     void (*catch_signal)(int, siginfo_t *, void *); /* the handler that the kernel knows */
     void (*restorer)(void);
     bool (*start_dispatch)(void);   /* on the calling kernel thread */
+    void (*stop_patching)(void);    /* for good: a seccomp filter may forbid its calls */
     void (*leave_process)(bool own_memory); /* first thing in a child: take GS off the M */
     /* Between an address in a stub and the one that the program knows. */
     uintptr_t (*program_pc)(uintptr_t pc), (*resume_pc)(uintptr_t pc);

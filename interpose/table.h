@@ -1,28 +1,7 @@
 /* What kind of call each number is. calls.def has the rows. */
 #pragma once
+#include "interpose/numbers.h"
 #include "interpose/thread.h"
-
-/* Newer than some systems' headers. */
-#ifndef SYS_cachestat
-#define SYS_cachestat 451
-#endif
-#ifndef SYS_fchmodat2
-#define SYS_fchmodat2 452
-#endif
-#ifndef SYS_futex_wake
-#define SYS_futex_wake 454
-#define SYS_futex_wait 455
-#define SYS_futex_requeue 456
-#endif
-#ifndef SYS_lsm_set_self_attr
-#define SYS_lsm_set_self_attr 460
-#endif
-#ifndef SYS_setxattrat
-#define SYS_setxattrat 463
-#define SYS_getxattrat 464
-#define SYS_listxattrat 465
-#define SYS_removexattrat 466
-#endif
 
 enum { CALL_COUNT = 472 };
 

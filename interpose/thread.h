@@ -74,7 +74,8 @@ struct thread {
     uintptr_t tid_word, robust_list;
     struct stack *fresh_stack; /* for the thread that it is creating */
     uint32_t tid_holds;
-    uint32_t timer_slack; /* 0: the M's */
+    _Atomic bool has_resource; /* is locked for BARROW_LOCK_RESOURCE, with or without `tid_holds` */
+    uint64_t timer_slack; /* 0: the M's */
 };
 
 static inline struct thread *thread_of(struct g *g) { return (struct thread *)g; }

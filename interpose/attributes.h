@@ -1,0 +1,42 @@
+/* State that the kernel keeps for each thread. A G that changes some is locked to its M, but a lock
+ * costs a kernel thread, so a call that fails or changes nothing leaves the G free.
+ *
+ *   attributes.c   locking; namespaces, Landlock, ptrace, keyrings; calls that name a thread
+ *   scheduling.c   affinity, priority and policy
+ *   prctl.c        prctl and arch_prctl
+ *   credentials.c  ids and capabilities
+ *   async_io.c     io_uring
+ *   seccomp.c      filters */
+#pragma once
+#include "interpose/call.h"
+
+/* Locks the G until its call ends. Returns 0 once it runs on its own M, or else what to return. It
+ * uses the call's `cleanup`. */
+long thread_borrow_m(struct thread *t);
+
+/* The G stays on the M that it has borrowed. */
+void thread_keep_m(struct thread *t, enum barrow_lock reason);
+
+/* Makes the G's call on its own M, with those arguments, and keeps the M if it succeeds. */
+long thread_change_state(struct thread *t, enum barrow_lock reason, const uint64_t arguments[6]);
+
+/* The same for a call that ties something to the kernel thread, which new threads do not inherit.
+ */
+long thread_tie_resource(struct thread *t, const uint64_t arguments[6]);
+
+/* Ties a thread of this process, or the caller for 0, to an M for good. Returns that M's tid, or
+ * what to return, which is negative. */
+long thread_reserve_m(struct thread *t, int tid);
+
+/* Replaces a tid with that of the kernel thread which has its state. False if it has exited. */
+bool thread_translate(const struct thread *t, uint64_t *argument);
+
+static inline bool thread_has_state(const struct thread *t) {
+    return t->g.record.locks & BARROW_LOCK_STATE;
+}
+
+/* Returns 0 once the G has a descriptor table of its own, or else what to return. */
+long thread_unshare_files(struct thread *t);
+
+/* Gives a new G what it inherits that no M keeps: filters, `verbatim` and the timer slack. */
+void thread_inherit_attributes(struct thread *child, const struct thread *parent);

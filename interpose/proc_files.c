@@ -1,0 +1,91 @@
+#include "interpose/proc_files.h"
+
+#include "interpose/attributes.h"
+#include "interpose/descriptor.h"
+#include "interpose/table.h"
+#include "runtime/text.h"
+
+#include <fcntl.h>
+#include <limits.h>
+
+/* A path, as a thread and what follows that thread's folder. */
+struct place {
+    int tid;
+    const char *rest;
+    bool is_link; /* /proc/thread-self itself */
+};
+
+static bool ends_component(const char *cursor) { return !*cursor || *cursor == '/'; }
+
+static bool take_tid(const char **cursor, int *tid) {
+    uint64_t number;
+    if (**cursor == '0' || !text_take_number(cursor, 10, &number) || number > INT_MAX) return false;
+    *tid = (int)number;
+    return ends_component(*cursor);
+}
+
+/* False unless it names a G. The folder of the process is that of the first. */
+static bool parse(const struct thread *t, const char *path, struct place *place) {
+    *place = (struct place){.tid = runtime.pid};
+    text_skip(&path, "/proc/");
+    if (text_skip(&path, "thread-self")) {
+        *place = (struct place){.tid = tid_of(t), .rest = path, .is_link = !*path};
+        return ends_component(path);
+    }
+    if (!text_skip(&path, "self") && !take_tid(&path, &place->tid)) return false;
+    if (!ends_component(path) || (place->tid != runtime.pid && place->tid < G_TID_FIRST))
+        return false;
+    if (text_skip(&path, "/task/") && !take_tid(&path, &place->tid)) return false;
+    place->rest = path;
+    return place->tid == runtime.pid || place->tid >= G_TID_FIRST;
+}
+
+static long read_link_to_self(struct thread *t) {
+    const uint64_t *a = arguments_of(t) + call_kind_of(t)->path;
+    char buffer[32];
+    struct text target = TEXT_IN(buffer);
+    text_add(&target, "%d/task/%d", runtime.pid, tid_of(t));
+    if ((int)a[1] <= 0) return -EINVAL;
+    size_t length = MIN(target.length, (size_t)(int)a[1]);
+    return copy_out(a[0], buffer, length) ? (long)length : -EFAULT;
+}
+
+static bool opens_for_writing(const struct thread *t) {
+    const struct call_kind *kind = call_kind_of(t);
+    if (!kind->flags) return kind->creates;
+    uint64_t flags = arguments_of(t)[kind->flags - 1];
+    if (number_of(t) == SYS_openat2 && !copy_in(&flags, flags, sizeof flags)) return false;
+    return (flags & O_ACCMODE) != O_RDONLY;
+}
+
+static long call_in_folder_of(struct thread *t, int kernel_tid, const char *rest) {
+    const struct call_kind *kind = call_kind_of(t);
+    char buffer[PATH_MAX + 32];
+    struct text path = TEXT_IN(buffer);
+    text_add(&path, "/proc/self/task/%d", kernel_tid);
+    text_add_bytes(&path, rest, strlen(rest));
+    COPY_ARGUMENTS(a, t);
+    a[kind->path - 1] = (uintptr_t)buffer;
+    long result = call_blocking(t, may_wait(t), number_of(t), a);
+    return kind->creates && result >= 0 ? descriptor_created(t, result) : result;
+}
+
+/* A thread sets its own security label by writing to a file in attr/. */
+static bool sets_label(const struct thread *t, struct place place) {
+    return place.tid == tid_of(t) && text_skip(&place.rest, "/attr/") && opens_for_writing(t);
+}
+
+bool proc_files_call(struct thread *t, const char *path, long *result) {
+    struct place place;
+    if (!parse(t, path, &place)) return false;
+    if (sets_label(t, place) && (*result = call_pin(t, BARROW_LOCK_STATE))) return true;
+    if (place.is_link) {
+        if (number_of(t) != SYS_readlink && number_of(t) != SYS_readlinkat) return false;
+        *result = read_link_to_self(t);
+        return true;
+    }
+    if (place.tid == runtime.pid) return false;
+    int kernel_tid = tid_in_kernel(place.tid);
+    *result = kernel_tid < 0 ? -ENOENT : call_in_folder_of(t, kernel_tid, place.rest);
+    return true;
+}

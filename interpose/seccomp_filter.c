@@ -1,0 +1,184 @@
+#include "interpose/seccomp.h"
+#include "interpose/table.h"
+
+#include <linux/audit.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#define CLONE_M                                                                                    \
+    (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |            \
+     CLONE_CHILD_CLEARTID)
+#define FIELD(name) offsetof(struct seccomp_data, name)
+
+static uint32_t calculate(uint16_t operation, uint32_t a, uint32_t b) {
+    switch (operation) {
+    case BPF_ADD: return a + b;
+    case BPF_SUB: return a - b;
+    case BPF_MUL: return a * b;
+    case BPF_DIV: return a / b;
+    case BPF_AND: return a & b;
+    case BPF_OR: return a | b;
+    case BPF_XOR: return a ^ b;
+    case BPF_LSH: return a << b % 32;
+    case BPF_RSH: return a >> b % 32;
+    default: return -a;
+    }
+}
+
+static bool holds(uint16_t condition, uint32_t a, uint32_t b) {
+    switch (condition) {
+    case BPF_JEQ: return a == b;
+    case BPF_JGT: return a > b;
+    case BPF_JGE: return a >= b;
+    default: return a & b;
+    }
+}
+
+/* A filter that reads more than the first `known` bytes of the call refuses it. */
+static uint32_t run(const struct filter *filter, const struct seccomp_data *call, size_t known) {
+    uint32_t a = 0, x = 0, scratch[BPF_MEMWORDS] = {0};
+    for (size_t at = 0; at < filter->length; at++) {
+        struct sock_filter step = filter->code[at];
+        uint32_t operand = BPF_SRC(step.code) == BPF_X ? x : step.k;
+        uint32_t *loaded = BPF_CLASS(step.code) == BPF_LDX ? &x : &a;
+        switch (BPF_CLASS(step.code)) {
+        case BPF_LD:
+        case BPF_LDX:
+            if (BPF_MODE(step.code) != BPF_ABS)
+                *loaded = BPF_MODE(step.code) == BPF_MEM   ? scratch[step.k % BPF_MEMWORDS]
+                          : BPF_MODE(step.code) == BPF_LEN ? sizeof *call
+                                                           : step.k;
+            else if (step.k + sizeof a <= known)
+                memcpy(loaded, (const char *)call + step.k, sizeof a);
+            else
+                return SECCOMP_RET_KILL_THREAD;
+            break;
+        case BPF_ST: scratch[step.k % BPF_MEMWORDS] = a; break;
+        case BPF_STX: scratch[step.k % BPF_MEMWORDS] = x; break;
+        case BPF_ALU:
+            if (BPF_OP(step.code) == BPF_DIV && !operand) return SECCOMP_RET_KILL_THREAD;
+            a = calculate(BPF_OP(step.code), a, operand);
+            break;
+        case BPF_JMP:
+            at += BPF_OP(step.code) == BPF_JA            ? step.k
+                  : holds(BPF_OP(step.code), a, operand) ? step.jt
+                                                         : step.jf;
+            break;
+        case BPF_RET: return BPF_RVAL(step.code) == BPF_A ? a : step.k;
+        default:
+            if (BPF_MISCOP(step.code) == BPF_TAX)
+                x = a;
+            else
+                a = x;
+        }
+    }
+    return SECCOMP_RET_KILL_THREAD;
+}
+
+uint32_t filter_run(const struct filter *filter, const struct seccomp_data *call) {
+    return run(filter, call, sizeof *call);
+}
+
+bool filter_always_allows(const struct filter *filter, long number) {
+    struct seccomp_data call = {.nr = (int)number, .arch = AUDIT_ARCH_X86_64};
+    uint32_t action = run(filter, &call, FIELD(instruction_pointer)) & SECCOMP_RET_ACTION_FULL;
+    return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
+}
+
+/* A filter's author cannot know what a scheduler calls. So the kernel's copy begins by allowing
+ * these, from barrow's code alone. Hijacked code can jump there too, which is why none of them
+ * opens a file, makes memory executable, starts a process or signals another one. */
+static const struct exemption {
+    uint16_t number;
+    uint8_t argument; /* counting from 1; its bits in `mask` must be `value` */
+    uint32_t mask, value;
+    bool is_pid; /* or it must be the process's own id */
+} exemptions[] = {
+    /* Sleeping and waking. The futex operations are the plain waits and wakes. */
+    {.number = SYS_futex, 2, FUTEX_CMD_MASK & ~FUTEX_WAKE, FUTEX_WAIT},
+    {.number = SYS_futex, 2, FUTEX_CMD_MASK, FUTEX_WAIT_BITSET},
+    {.number = SYS_futex, 2, FUTEX_CMD_MASK, FUTEX_WAKE_BITSET},
+    {.number = SYS_sched_yield},
+    {.number = SYS_nanosleep},
+    {.number = SYS_clock_nanosleep},
+    {.number = SYS_restart_syscall},
+    {.number = SYS_epoll_wait},
+    {.number = SYS_epoll_pwait2},
+    {.number = SYS_clock_gettime},
+    {.number = SYS_getrusage},
+
+    /* Signals. */
+    {.number = SYS_rt_sigreturn},
+    {.number = SYS_rt_sigprocmask},
+    {.number = SYS_rt_sigaction},
+    {.number = SYS_rt_sigpending},
+    {.number = SYS_rt_sigtimedwait},
+    {.number = SYS_sigaltstack},
+    {.number = SYS_tgkill, 1, ~0U, .is_pid = true},
+    {.number = SYS_rt_tgsigqueueinfo, 1, ~0U, .is_pid = true},
+    {.number = SYS_getuid},
+    {.number = SYS_getpid},
+
+    /* Starting and ending Ms. */
+    {.number = SYS_clone, 1, ~0U, CLONE_M},
+    {.number = SYS_gettid},
+    {.number = SYS_exit},
+    {.number = SYS_exit_group},
+    {.number = SYS_set_robust_list},
+    {.number = SYS_sched_getattr, 1, ~0U, 0},
+    {.number = SYS_prctl, 1, ~0U, PR_SET_SYSCALL_USER_DISPATCH},
+    {.number = SYS_prctl, 1, ~0U, PR_SET_NAME},
+
+    /* Memory. */
+    {.number = SYS_mmap, 3, PROT_EXEC, 0},
+    {.number = SYS_mprotect, 3, PROT_EXEC, 0},
+    {.number = SYS_munmap},
+    {.number = SYS_madvise, 3, ~0U, MADV_DONTNEED},
+};
+
+/* Provided by the linker: the library's first byte, and the end of its code. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char __etext[] __attribute__((visibility("hidden")));
+
+#define LOAD(offset) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)(offset))
+#define SKIP_UNLESS(value, count) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(value), 0, count)
+
+enum { EXEMPTION_LENGTH = 15 };
+
+/* The number is tested first, so that the kernel can still cache its verdict on other calls. */
+static void write_exemption(struct sock_filter *code, const struct exemption *exemption) {
+    uintptr_t start = (uintptr_t)__ehdr_start, end = (uintptr_t)__etext;
+    const struct sock_filter steps[EXEMPTION_LENGTH] = {
+        LOAD(FIELD(nr)),
+        SKIP_UNLESS(exemption->number, 12),
+        LOAD(FIELD(arch)),
+        SKIP_UNLESS(AUDIT_ARCH_X86_64, 10),
+        LOAD(FIELD(args) + sizeof(uint64_t) * (MAX(exemption->argument, 1) - 1)),
+        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, exemption->mask),
+        SKIP_UNLESS(exemption->is_pid ? (uint32_t)runtime.pid : exemption->value, 7),
+        LOAD(FIELD(instruction_pointer) + sizeof(uint32_t)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(start >> 32), 1, 0),
+        SKIP_UNLESS(end >> 32, 4),
+        LOAD(FIELD(instruction_pointer)),
+        BPF_STMT(BPF_ALU | BPF_SUB | BPF_K, (uint32_t)start),
+        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, (uint32_t)(end - start), 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_LD | BPF_IMM, 0), /* as a filter begins */
+    };
+    memcpy(code, steps, sizeof steps);
+}
+
+uint16_t filter_for_kernel(const struct filter *filter, struct sock_filter code[BPF_MAXINSNS]) {
+    size_t length = 0;
+    for (size_t i = 0; i < COUNT_OF(exemptions); i++) {
+        if (filter_always_allows(filter, exemptions[i].number) ||
+            length + EXEMPTION_LENGTH + filter->length > BPF_MAXINSNS)
+            continue;
+        write_exemption(code + length, &exemptions[i]);
+        length += EXEMPTION_LENGTH;
+    }
+    memcpy(code + length, filter->code, filter->length * sizeof *code);
+    return (uint16_t)(length + filter->length);
+}
