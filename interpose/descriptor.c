@@ -61,12 +61,12 @@ static void entry_clear(struct descriptor *d, bool file_ends) {
             g_wake_behind(waiter->g);
     POKE(d->kind, KIND_UNKNOWN);
     POKE(d->bound, 0);
+    d->device = 0;
     POKE(d->private_in, 0);
     POKE(d->has_low_water, false);
     POKE(d->is_local, true);
     POKE(d->owner, 0);
     POKE(d->drained, 0);
-    d->sleepiness[0] = d->sleepiness[1] = 0;
     d->timeouts[READER] = d->timeouts[WRITER] = TIMEOUT_UNKNOWN;
 }
 
@@ -113,6 +113,7 @@ static struct descriptor *examine(int fd) {
     lock(&d->source.lock);
     if (d->source.generation == generation && d->kind == KIND_UNKNOWN) {
         if (kind == KIND_FILE) d->device = (uint64_t)about.stx_dev_major << 32 | about.stx_dev_minor;
+        POKE(d->bound, 0); /* what the path suggested gives way to the device */
         POKE(d->is_local, true);
         POKE(d->has_low_water, has_low_water);
         RELEASE(d->kind, kind);

@@ -33,7 +33,6 @@ struct descriptor {
     _Atomic bool is_local; /* might pass descriptors to another process */
     _Atomic uint32_t private_in; /* the epoch in which no other descriptor names its open file */
     _Atomic int owner;           /* the G that its signals go to, or 0 */
-    int16_t sleepiness[2];       /* of reading, and of all else */
     _Atomic uint64_t drained;    /* one more than the stamp at which it was last emptied, or 0 */
     nanos timeouts[2];           /* by role; only while it is private */
     uint64_t device;

@@ -15,7 +15,7 @@ long call_close(struct thread *t) {
     if (hidden_fd_is(fd)) return -EBADF;
     struct descriptor *d = descriptor_known(t, fd);
     bool is_file = d && (PEEK(d->kind) == KIND_FILE || PEEK(d->bound));
-    struct admission admission = is_file ? file_admission(d, LANE_OPEN_FILE, WRITER) : releases(t);
+    struct admission admission = is_file ? file_admission(d, LANE_OPEN_FILE) : releases(t);
     t->call.committed = true;
     if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
     descriptors_closing(t, (unsigned)fd, (unsigned)fd);
@@ -163,7 +163,7 @@ long call_ioctl(struct thread *t) {
     if (request == FIOCLEX || request == FIONCLEX || (request == FIONREAD && kind >= KIND_PIPE))
         return call_at_once(SYS_ioctl, a);
     if (kind == KIND_TERMINAL) return call_on_terminal(t, SYS_ioctl, a);
-    return kind == KIND_FILE ? call_blocking(t, file_admission(d, LANE_OPEN_FILE, WRITER), SYS_ioctl, a)
+    return kind == KIND_FILE ? call_blocking(t, file_admission(d, LANE_OPEN_FILE), SYS_ioctl, a)
                              : call_may_wait(t);
 }
 

@@ -1,5 +1,7 @@
 #include "interpose/descriptor_wait.h"
 
+#include "interpose/handlers.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -9,6 +11,9 @@ static struct descriptor *descriptor_of_source(struct poll_source *source) {
 }
 
 static bool has_joined(const struct thread *t) { return t->call.cleanup == io_finish; }
+
+/* It waits like a read, but takes no notice of O_NONBLOCK. */
+static bool is_epoll_wait(const struct thread *t) { return t->call.handler == call_epoll_wait; }
 
 struct descriptor *io_descriptor(struct thread *t, long fd) {
     return has_joined(t) ? descriptor_of_source(t->wait.io.one.source) : descriptor_of(t, fd);
@@ -76,7 +81,7 @@ static long join(struct thread *t, struct descriptor *d, enum role role, uint16_
 /* A socket with a timeout is never restarted. */
 static long park(struct thread *t, struct descriptor *d, enum role role, bool has_tried) {
     long if_signalled = !has_tried ? RESTART_ALWAYS : t->call.until == NEVER ? RESTART_IF_ASKED : -EINTR;
-    return call_wait(t, role == READER ? BARROW_WAIT_READ : BARROW_WAIT_WRITE,
+    return call_wait(t, is_epoll_wait(t) ? BARROW_WAIT_POLL : role == READER ? BARROW_WAIT_READ : BARROW_WAIT_WRITE,
                      (uint64_t)PEEK(d->source.fd), if_signalled, has_tried ? -EAGAIN : RESTART_ALWAYS);
 }
 
@@ -112,7 +117,7 @@ long io_retry(struct thread *t, struct descriptor *d, enum role role, io_attempt
             int fd = (int)arguments_of(t)[0];
             tries = !is_drained(d, role, &stamp);
             long result = tries ? attempt(t, d, fd) : -EAGAIN;
-            if (result != -EAGAIN || descriptor_is_nonblocking(d, fd)) return result;
+            if (result != -EAGAIN || (!is_epoll_wait(t) && descriptor_is_nonblocking(d, fd))) return result;
             if ((result = join(t, d, role, generation))) return result;
         }
         if (!netpoll_has_news(&t->wait.io.one, stamp)) return park(t, d, role, tries);

@@ -5,4 +5,4 @@
 long file_transfer(struct thread *t, struct descriptor *d, enum role role);
 
 /* For a call on that file. */
-struct admission file_admission(struct descriptor *d, enum lane_kind lane, enum role role);
+struct admission file_admission(struct descriptor *d, enum lane_kind lane);

@@ -8,6 +8,9 @@
 
 #include <linux/futex.h>
 
+bool futex_start(void);
+void futex_stop(void);
+
 /* Returns 0, minus EAGAIN if the word is not `expected`, or minus EFAULT. */
 long futex_enqueue(struct futex_waiter *waiter, uint32_t expected);
 

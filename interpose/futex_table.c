@@ -1,13 +1,17 @@
 /* A hash table of words, each with a ring of its waiters in order of arrival. A crowd on one word
  * therefore costs the other words of its bucket nothing. */
 #include "interpose/futex.h"
+#include "runtime/pool.h"
 
 enum { BUCKET_BITS = 15 };
 
 static struct bucket {
     struct lock lock;
     struct futex_waiter *words;
-} buckets[1 << BUCKET_BITS] PER_PROCESS;
+} *buckets PER_PROCESS;
+
+bool futex_start(void) { return (buckets = pages_map(sizeof *buckets << BUCKET_BITS)); }
+void futex_stop(void) { pages_unmap(buckets, sizeof *buckets << BUCKET_BITS); }
 
 static struct bucket *bucket_of(uintptr_t word) {
     return &buckets[word * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS)];

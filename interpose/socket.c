@@ -177,7 +177,7 @@ static long copy_between(struct thread *t, int from, int to, bool may_await) {
     struct descriptor *file = PEEK(source->kind) == KIND_FILE ? source : target;
     bool only_files_wait = PEEK(file->kind) == KIND_FILE &&
                            (PEEK(target->kind) == KIND_FILE ? file == source : descriptor_is_nonblocking(target, to));
-    return call_blocking(t, only_files_wait ? file_admission(file, LANE_OPEN_FILE, READER) : may_wait(t),
+    return call_blocking(t, only_files_wait ? file_admission(file, LANE_OPEN_FILE) : may_wait(t),
                          number_of(t), a);
 }
 

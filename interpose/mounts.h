@@ -1,0 +1,16 @@
+/* Which filesystem a call will wait for. Asking the filesystem could itself block, so the answer
+ * comes from the mount table and the path's text: a symbolic link that leads to another filesystem
+ * is charged to the one that holds the link. */
+#pragma once
+#include "runtime/bound.h"
+
+enum { PATH_KEPT = 512 }; /* of a path's bytes, how many are looked at */
+
+/* These return an index into `bounds`. */
+uint8_t mounts_bound_of_device(uint64_t device);
+uint8_t mounts_bound_of_path(const char *path); /* absolute, or from the working directory */
+
+void mounts_directory_changed(bool root_too);
+
+/* Adds one line of /proc/self/mountinfo to the table. */
+void mounts_add(const char *line, void *unused);
