@@ -34,6 +34,7 @@ foreach(source IN LISTS sources)
   target_link_libraries(patch_${program} PRIVATE patch_stage)
   barrow_add_test(patch/${name} SECONDS 120 LABELS patch COMMAND patch_${program})
 endforeach()
+target_link_options(patch_other_modules_test PRIVATE -no-pie)
 
 add_executable(patch_survey survey.c)
 target_link_libraries(patch_survey PRIVATE patch_stage)

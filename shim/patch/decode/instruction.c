@@ -51,20 +51,12 @@ static bool may_fault(const ZydisDecodedInstruction *full) {
                     : full->raw.sib.base != SIB_RSP;
 }
 
-/* A `nop` of one byte or five may be a probe, which a tracer will overwrite. Others only align what
- * follows, such as the loop in which glibc ends every thread. */
-static bool is_padding(const ZydisDecodedInstruction *full) {
-    enum { SHORT_NOP = 0x90, LONG_NOP = 0x1f };
-    return full->mnemonic == ZYDIS_MNEMONIC_NOP && full->length != 1 && full->length != 5 &&
-           (full->opcode == SHORT_NOP || full->opcode == LONG_NOP);
-}
-
 static bool is_movable(const ZydisDecodedInstruction *full) {
     if (full->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
         full->attributes & (ZYDIS_ATTRIB_HAS_ADDRESSSIZE | ZYDIS_ATTRIB_IS_PRIVILEGED) ||
         full->mnemonic == ZYDIS_MNEMONIC_DIV || full->mnemonic == ZYDIS_MNEMONIC_IDIV)
         return false;
-    if (full->mnemonic == ZYDIS_MNEMONIC_LEA || is_padding(full)) return true;
+    if (full->mnemonic == ZYDIS_MNEMONIC_LEA) return true;
     switch (full->meta.category) {
     case ZYDIS_CATEGORY_DATAXFER:
         if (full->mnemonic == ZYDIS_MNEMONIC_MASKMOVDQU ||
@@ -85,10 +77,17 @@ static bool is_movable(const ZydisDecodedInstruction *full) {
     }
 }
 
+/* Zydis also calls reserved opcodes `nop`, but later processors give those a meaning. */
+static bool is_plain_nop(const ZydisDecodedInstruction *full) {
+    enum { SHORT_NOP = 0x90, LONG_NOP = 0x1f };
+    return full->opcode == SHORT_NOP || full->opcode == LONG_NOP;
+}
+
 static enum instruction_kind kind_of(const ZydisDecodedInstruction *full) {
     switch (full->mnemonic) {
     case ZYDIS_MNEMONIC_SYSCALL: return full->length == 2 ? INSTRUCTION_SYSCALL : INSTRUCTION_FIXED;
     case ZYDIS_MNEMONIC_INT3: return INSTRUCTION_BREAKPOINT;
+    case ZYDIS_MNEMONIC_NOP: return is_plain_nop(full) ? INSTRUCTION_NOP : INSTRUCTION_FIXED;
     case ZYDIS_MNEMONIC_RET: return INSTRUCTION_RETURN;
     case ZYDIS_MNEMONIC_XBEGIN: return INSTRUCTION_FIXED;
     case ZYDIS_MNEMONIC_JMP:

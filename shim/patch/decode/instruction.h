@@ -5,6 +5,7 @@
 enum instruction_kind {
     INSTRUCTION_FIXED,   /* must run where it is */
     INSTRUCTION_MOVABLE, /* does the same anywhere, and follows none of the program's pointers */
+    INSTRUCTION_NOP,
     INSTRUCTION_SYSCALL,
     INSTRUCTION_BRANCH, /* a direct jump, with or without a condition */
     INSTRUCTION_RETURN,

@@ -29,13 +29,23 @@ static bool has_landing(const struct function *function, size_t from, size_t to)
     return false;
 }
 
+/* Padding aligns a loop, such as the one in which glibc ends every thread. Any other `nop` may be a
+ * probe, which a tracer will overwrite and expect to be run. */
+static bool is_padding(const struct function *function, size_t at, struct instruction instruction) {
+    enum { LOOP_ALIGNMENT = 8 };
+    size_t next = at + instruction.size;
+    return instruction.kind == INSTRUCTION_NOP && function->marks[next] & MARK_LANDING &&
+           (function->start + next) % LOOP_ALIGNMENT == 0;
+}
+
 /* The nearest instruction that has room for a jump, and from which control runs straight on. */
 static bool find_start_before(const struct function *function, size_t syscall, size_t floor,
                               size_t *start) {
     for (size_t at = syscall; at-- > floor && syscall + SYSCALL_SIZE - at <= LARGEST_WINDOW;) {
         if (!(function->marks[at] & MARK_START)) continue;
         struct instruction instruction = function_instruction(function, at);
-        if (instruction.kind != INSTRUCTION_MOVABLE) return false;
+        if (instruction.kind != INSTRUCTION_MOVABLE && !is_padding(function, at, instruction))
+            return false;
         if (instruction.size < JUMP_SIZE) continue;
         *start = at;
         return !has_landing(function, at + 1, at + instruction.size);

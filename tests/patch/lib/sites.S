@@ -49,10 +49,13 @@ SITE jump_over_lock_prefix
 
 SITE padding_in_between
     mov $STAGE_CALL, %edx
-    xchg %ax, %ax
-    mov %edx, %eax
+    xor %esi, %esi
+    .p2align 3
+1:  mov %edx, %eax
     syscall
-    DONE
+    ret
+    jmp 1b
+    .cfi_endproc
 
 SITE probe_in_between
     mov $STAGE_CALL, %eax
