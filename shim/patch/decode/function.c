@@ -50,9 +50,22 @@ static bool decode_at(const uint8_t *code, size_t size, size_t at, struct instru
     return instruction_decode(code + at, size - at, found) && found->kind != INSTRUCTION_BREAKPOINT;
 }
 
+/* Against speculation, kernels put a breakpoint behind each return in the vDSO. */
+static bool is_speculation_stop(const struct function *function, size_t at,
+                                enum instruction_kind previous) {
+    return function->code[at] == OPCODE_BREAKPOINT &&
+           function->module->header == loader_facts.vdso_header &&
+           (previous == INSTRUCTION_RETURN || previous == INSTRUCTION_COMPUTED_JUMP);
+}
+
 static bool mark_instructions(struct function *function) {
-    struct instruction found;
+    struct instruction found = {.kind = INSTRUCTION_FIXED};
     for (size_t at = 0; at < function->size; at += found.size) {
+        /* It gets no mark, so if a branch lands on it after all, the landings will not agree. */
+        if (is_speculation_stop(function, at, found.kind)) {
+            found = (struct instruction){.kind = INSTRUCTION_BREAKPOINT, .size = 1};
+            continue;
+        }
         if (!decode_at(function->code, function->size, at, &found)) return false;
         function->marks[at] |= MARK_START | (found.kind == INSTRUCTION_SYSCALL ? MARK_SYSCALL : 0);
         if (found.kind == INSTRUCTION_COMPUTED_JUMP) function->open = true;
