@@ -24,6 +24,9 @@ handler call_prctl, call_arch_prctl;
 handler call_set_id, call_set_file_id, call_capabilities;
 handler call_seccomp;
 
+/* proc_view.c */
+handler call_proc_view;
+
 /* async_io.c */
 handler call_io_uring_setup, call_io_uring_register, call_io_uring_enter, call_io_pgetevents;
 

@@ -12,7 +12,8 @@
 struct place {
     int tid;
     const char *rest;
-    bool is_link; /* /proc/thread-self itself */
+    bool is_link;    /* /proc/thread-self itself */
+    bool is_process; /* /proc/self, which the first G shares with the process */
 };
 
 static bool ends_component(const char *cursor) { return !*cursor || *cursor == '/'; }
@@ -35,7 +36,10 @@ static bool parse(const struct thread *t, const char *path, struct place *place)
     if (!text_skip(&path, "self") && !take_tid(&path, &place->tid)) return false;
     if (!ends_component(path) || (place->tid != runtime.pid && place->tid < G_TID_FIRST))
         return false;
-    if (text_skip(&path, "/task/") && !take_tid(&path, &place->tid)) return false;
+    if (!text_skip(&path, "/task/"))
+        place->is_process = place->tid == runtime.pid;
+    else if (!take_tid(&path, &place->tid))
+        return false;
     place->rest = path;
     return place->tid == runtime.pid || place->tid >= G_TID_FIRST;
 }
@@ -58,16 +62,42 @@ static bool opens_for_writing(const struct thread *t) {
     return (flags & O_ACCMODE) != O_RDONLY;
 }
 
-static long call_in_folder_of(struct thread *t, int kernel_tid, const char *rest) {
+static bool is_named(const char *rest, const char *name) {
+    return text_skip(&rest, name) && !*rest;
+}
+
+static enum proc_view view_of(const struct thread *t, struct place place) {
+    if (!call_kind_of(t)->creates) return VIEW_NONE;
+    if (place.is_process)
+        return is_named(place.rest, "/comm") && opens_for_writing(t) ? VIEW_COMM : VIEW_NONE;
+    return is_named(place.rest, "/comm")     ? VIEW_COMM
+           : is_named(place.rest, "/stat")   ? VIEW_STAT
+           : is_named(place.rest, "/status") ? VIEW_STATUS
+                                             : VIEW_NONE;
+}
+
+/* `skipped` bytes of the program's path name the folder. */
+static long call_in_folder(struct thread *t, struct place place, size_t skipped) {
     const struct call_kind *kind = call_kind_of(t);
-    char buffer[PATH_MAX + 32];
-    struct text path = TEXT_IN(buffer);
-    text_add(&path, "/proc/self/task/%d", kernel_tid);
-    text_add_bytes(&path, rest, strlen(rest));
+    int kernel_tid = place.tid == runtime.pid ? runtime.pid : tid_in_kernel(place.tid);
+    if (kernel_tid < 0) return -ENOENT;
+    char buffer[PATH_MAX];
+    struct text folder = TEXT_IN(buffer);
+    if (kernel_tid == m_self()->tid)
+        text_add(&folder, "/proc/thread-self"); /* right also in another pid namespace's /proc */
+    else
+        text_add(&folder, "/proc/self/task/%d", kernel_tid);
     COPY_ARGUMENTS(a, t);
+    size_t room = sizeof buffer - folder.length;
+    long length = program_copy_string(buffer + folder.length, a[kind->path - 1] + skipped, room);
+    if (length < 0 || (size_t)length == room) return length < 0 ? length : -ENAMETOOLONG;
     a[kind->path - 1] = (uintptr_t)buffer;
     long result = call_blocking(t, may_wait(t), number_of(t), a);
-    return kind->creates && result >= 0 ? descriptor_created(t, result) : result;
+    if (!kind->creates || result < 0) return result;
+    enum proc_view view = view_of(t, place);
+    if (!view) return descriptor_created(t, result);
+    proc_view_open(t, (int)result, view, place.tid, opens_for_writing(t));
+    return result;
 }
 
 /* A thread sets its own security label by writing to a file in attr/. */
@@ -84,8 +114,7 @@ bool proc_files_call(struct thread *t, const char *path, long *result) {
         *result = read_link_to_self(t);
         return true;
     }
-    if (place.tid == runtime.pid) return false;
-    int kernel_tid = tid_in_kernel(place.tid);
-    *result = kernel_tid < 0 ? -ENOENT : call_in_folder_of(t, kernel_tid, place.rest);
+    if (place.tid == runtime.pid && !view_of(t, place)) return false;
+    *result = call_in_folder(t, place, (size_t)(place.rest - path));
     return true;
 }

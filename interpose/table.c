@@ -1,6 +1,7 @@
 #include "interpose/table.h"
 
 #include "interpose/handlers.h"
+#include "interpose/proc_files.h"
 #include "interpose/request.h"
 #include "runtime/bound.h"
 
@@ -20,6 +21,8 @@ static const char names[CALL_COUNT][24] = {
 const struct call_kind *call_kind_of(const struct thread *t) {
     static const struct call_kind unknown = {.handler = call_may_wait};
     static const struct call_kind request = {.handler = call_request, .private_matter = true};
+    static const struct call_kind view = {.handler = call_proc_view};
+    if (UNLIKELY(PEEK(proc_views)) && proc_view_claims(t)) return &view;
     unsigned long number = (unsigned long)number_of(t);
     if (LIKELY(number < CALL_COUNT && kinds[number].handler)) return &kinds[number];
     return number == SYS_barrow_request ? &request : &unknown;
