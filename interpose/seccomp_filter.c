@@ -1,5 +1,5 @@
 #include "interpose/seccomp.h"
-#include "interpose/table.h"
+#include "runtime/hidden_fd.h"
 
 #include <linux/audit.h>
 #include <linux/futex.h>
@@ -87,22 +87,30 @@ bool filter_always_allows(const struct filter *filter, long number) {
     return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
 }
 
+/* An argument, counting from 1, has that value in the bits of `mask`. Zeros always hold. */
+struct condition {
+    uint8_t argument;
+    uint32_t mask, value;
+};
+
+struct exemption {
+    uint16_t number;
+    struct condition conditions[2];
+};
+
+#define EQUALS(argument, value)                                                                    \
+    { argument, ~0U, (uint32_t)(value) }
+
 /* A filter's author cannot know what a scheduler calls. So the kernel's copy begins by allowing
  * these, from barrow's code alone. Hijacked code can jump there too, which is why none of them
- * opens a file, makes memory executable, starts a process or signals another one. */
-static const struct exemption {
-    uint16_t number;
-    uint8_t argument; /* counting from 1; its bits in `mask` must be `value` */
-    uint32_t mask, value;
-    bool is_pid; /* or it must be the process's own id */
-} exemptions[] = {
-    /* Sleeping and waking. The futex operations are the plain waits and wakes. */
-    {.number = SYS_futex, 2, FUTEX_CMD_MASK & ~FUTEX_WAKE, FUTEX_WAIT},
-    {.number = SYS_futex, 2, FUTEX_CMD_MASK, FUTEX_WAIT_BITSET},
-    {.number = SYS_futex, 2, FUTEX_CMD_MASK, FUTEX_WAKE_BITSET},
+ * reaches a file, makes memory executable, starts a process or signals another one. */
+static const struct exemption exemptions[] = {
+    /* Sleeping and waking. Of futexes, only the plain waits and wakes. */
+    {.number = SYS_futex, {{2, FUTEX_CMD_MASK & ~FUTEX_WAKE, FUTEX_WAIT}}},
+    {.number = SYS_futex, {{2, FUTEX_CMD_MASK, FUTEX_WAIT_BITSET}}},
+    {.number = SYS_futex, {{2, FUTEX_CMD_MASK, FUTEX_WAKE_BITSET}}},
     {.number = SYS_sched_yield},
     {.number = SYS_nanosleep},
-    {.number = SYS_clock_nanosleep},
     {.number = SYS_restart_syscall},
     {.number = SYS_epoll_wait},
     {.number = SYS_epoll_pwait2},
@@ -116,26 +124,26 @@ static const struct exemption {
     {.number = SYS_rt_sigpending},
     {.number = SYS_rt_sigtimedwait},
     {.number = SYS_sigaltstack},
-    {.number = SYS_tgkill, 1, ~0U, .is_pid = true},
-    {.number = SYS_rt_tgsigqueueinfo, 1, ~0U, .is_pid = true},
     {.number = SYS_getuid},
     {.number = SYS_getpid},
+    {.number = SYS_getrlimit},
 
     /* Starting and ending Ms. */
-    {.number = SYS_clone, 1, ~0U, CLONE_M},
+    {.number = SYS_clone, {EQUALS(1, CLONE_M)}},
     {.number = SYS_gettid},
     {.number = SYS_exit},
     {.number = SYS_exit_group},
     {.number = SYS_set_robust_list},
-    {.number = SYS_sched_getattr, 1, ~0U, 0},
-    {.number = SYS_prctl, 1, ~0U, PR_SET_SYSCALL_USER_DISPATCH},
-    {.number = SYS_prctl, 1, ~0U, PR_SET_NAME},
+    {.number = SYS_sched_getattr, {EQUALS(1, 0)}},
+    {.number = SYS_sched_setattr, {EQUALS(1, 0)}},
+    {.number = SYS_prctl, {EQUALS(1, PR_SET_SYSCALL_USER_DISPATCH)}},
+    {.number = SYS_prctl, {EQUALS(1, PR_SET_NAME)}},
 
     /* Memory. */
-    {.number = SYS_mmap, 3, PROT_EXEC, 0},
-    {.number = SYS_mprotect, 3, PROT_EXEC, 0},
+    {.number = SYS_mmap, {{3, PROT_EXEC, 0}, {4, MAP_ANONYMOUS, MAP_ANONYMOUS}}},
+    {.number = SYS_mprotect, {{3, PROT_EXEC, 0}}},
     {.number = SYS_munmap},
-    {.number = SYS_madvise, 3, ~0U, MADV_DONTNEED},
+    {.number = SYS_madvise, {EQUALS(3, MADV_DONTNEED)}},
 };
 
 /* Provided by the linker: the library's first byte, and the end of its code. */
@@ -144,20 +152,28 @@ extern const char __etext[] __attribute__((visibility("hidden")));
 
 #define LOAD(offset) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)(offset))
 #define SKIP_UNLESS(value, count) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(value), 0, count)
+#define SKIP_UNLESS_HOLDS(condition, count)                                                        \
+    LOAD(FIELD(args) + sizeof(uint64_t) * (MAX((condition).argument, 1) - 1)),                     \
+        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, (condition).mask),                                     \
+        SKIP_UNLESS((condition).value, count)
 
-enum { EXEMPTION_LENGTH = 15 };
+struct prefix {
+    const struct filter *filter;
+    struct sock_filter *code;
+    size_t length;
+};
 
-/* The number is tested first, so that the kernel can still cache its verdict on other calls. */
-static void write_exemption(struct sock_filter *code, const struct exemption *exemption) {
+/* The number is tested first, so that the kernel can still cache its verdict on other calls. Every
+ * skip lands on the last step. */
+static void exempt(struct prefix *prefix, struct exemption exemption) {
     uintptr_t start = (uintptr_t)__ehdr_start, end = (uintptr_t)__etext;
-    const struct sock_filter steps[EXEMPTION_LENGTH] = {
+    const struct sock_filter steps[] = {
         LOAD(FIELD(nr)),
-        SKIP_UNLESS(exemption->number, 12),
+        SKIP_UNLESS(exemption.number, 15),
         LOAD(FIELD(arch)),
-        SKIP_UNLESS(AUDIT_ARCH_X86_64, 10),
-        LOAD(FIELD(args) + sizeof(uint64_t) * (MAX(exemption->argument, 1) - 1)),
-        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, exemption->mask),
-        SKIP_UNLESS(exemption->is_pid ? (uint32_t)runtime.pid : exemption->value, 7),
+        SKIP_UNLESS(AUDIT_ARCH_X86_64, 13),
+        SKIP_UNLESS_HOLDS(exemption.conditions[0], 10),
+        SKIP_UNLESS_HOLDS(exemption.conditions[1], 7),
         LOAD(FIELD(instruction_pointer) + sizeof(uint32_t)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(start >> 32), 1, 0),
         SKIP_UNLESS(end >> 32, 4),
@@ -167,18 +183,25 @@ static void write_exemption(struct sock_filter *code, const struct exemption *ex
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
         BPF_STMT(BPF_LD | BPF_IMM, 0), /* as a filter begins */
     };
-    memcpy(code, steps, sizeof steps);
+    if (filter_always_allows(prefix->filter, exemption.number) ||
+        prefix->length + COUNT_OF(steps) + prefix->filter->length > BPF_MAXINSNS)
+        return;
+    memcpy(prefix->code + prefix->length, steps, sizeof steps);
+    prefix->length += COUNT_OF(steps);
 }
 
 uint16_t filter_for_kernel(const struct filter *filter, struct sock_filter code[BPF_MAXINSNS]) {
-    size_t length = 0;
-    for (size_t i = 0; i < COUNT_OF(exemptions); i++) {
-        if (filter_always_allows(filter, exemptions[i].number) ||
-            length + EXEMPTION_LENGTH + filter->length > BPF_MAXINSNS)
-            continue;
-        write_exemption(code + length, &exemptions[i]);
-        length += EXEMPTION_LENGTH;
+    struct prefix prefix = {filter, code, 0};
+    for (size_t i = 0; i < COUNT_OF(exemptions); i++) exempt(&prefix, exemptions[i]);
+    exempt(&prefix, (struct exemption){SYS_tgkill, {EQUALS(1, runtime.pid)}});
+    exempt(&prefix, (struct exemption){SYS_rt_tgsigqueueinfo, {EQUALS(1, runtime.pid)}});
+    /* The netpoller is woken through one of barrow's own descriptors, and has a timer in another.
+     */
+    for (long fd = -1; (fd = hidden_fd_next((unsigned)fd + 1)) >= 0;) {
+        exempt(&prefix,
+               (struct exemption){SYS_write, {EQUALS(1, fd), EQUALS(3, sizeof(uint64_t))}});
+        exempt(&prefix, (struct exemption){SYS_timerfd_settime, {EQUALS(1, fd)}});
     }
-    memcpy(code + length, filter->code, filter->length * sizeof *code);
-    return (uint16_t)(length + filter->length);
+    memcpy(code + prefix.length, filter->code, filter->length * sizeof *code);
+    return (uint16_t)(prefix.length + filter->length);
 }
