@@ -45,6 +45,9 @@ extern struct code_guard {
 const char *interpose_start(const struct interpose_options *options, struct runtime_options *scheduler,
                             uint64_t mask);
 
+/* The last step of starting. From here on the caller may be preempted, as the program may. */
+void interpose_open_signals(void);
+
 /* The current G has made the system call in its registers. Returns the G to run next. */
 struct g *interpose_call(struct g *g);
 

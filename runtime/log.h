@@ -4,8 +4,12 @@
 
 /* Returns 0 or minus the errno. */
 long log_open(const char *path);
+void log_close(void);
 
 /* Writes "barrow: ", the text as text_add formats it, and a newline. */
 __attribute__((format(printf, 1, 2))) void log_line(const char *format, ...);
 
 void log_text(const struct text *text);
+
+/* To a file that is open only meanwhile, or to stderr for NULL. Returns 0 or minus the errno. */
+long log_text_to(const char *path, const struct text *text);

@@ -1,4 +1,4 @@
-/* The three states, and the settings. This is ordinary code, which may call libc.
+/* The three states. This is ordinary code, which may call libc.
  *
  *   dormant   from load until the first thread or coroutine, and again in a fork child
  *   active    the scheduler runs
@@ -6,13 +6,29 @@
 #pragma once
 #include "shim/settings.h"
 
+#include <stddef.h>
+
 /* Leaves the dormant state, if it has not been left yet. Returns whether barrow is active. */
 bool state_wake(void);
 
 bool state_is_active(void);
 
-/* Parsed at the first call, which also complains about what is wrong. */
+/* environment.c. The settings are read at load, since a program may overwrite its environment. */
 const struct settings *state_settings(void);
+bool settings_exclude_program(void);
+void settings_complain(void);
 
-/* One line in barrow's log, in any state. It formats as text_add does, and keeps errno. */
+/* say.c. One line in barrow's log, in any state. It formats as text_add does, and keeps errno. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+
+/* Keeps BARROW_LOG open from now on: the program may give up the right to open it. */
+void say_open_log(void);
+
+/* obstacles.c. Why waking up would be impossible or unsafe, or NULL. It changes nothing. */
+const char *obstacle_find(void);
+
+/* processors.c. How many the affinity mask and the cgroup's quota allow. */
+unsigned processors_count(void);
+
+/* wrappers.c. Where the wrapper of pthread_create leaves its note, from the thread pointer. */
+ptrdiff_t creation_offset(void);

@@ -1,0 +1,102 @@
+/* Turning the process's only thread into the first G, and what the scheduler asks of this layer. */
+#include "interpose/descriptor.h"
+#include "interpose/futex.h"
+#include "interpose/stacks.h"
+#include "interpose/table.h"
+#include "runtime/log.h"
+
+#include <linux/prctl.h>
+
+struct interpose_options interpose;
+
+static uint64_t first_mask;
+
+static void m_prepare(struct m *m) {
+    stack_t stack = m_signal_stack(m);
+    sys(SYS_sigaltstack, &stack);
+    if (m != ms.sysmon) interpose.start_dispatch();
+}
+
+static void m_started(struct m *m) {
+    m_prepare(m);
+    m_mask(SIG_SETMASK, m == ms.sysmon ? ~SIGNAL_BIT(POKE_SIGNAL) : ~ALWAYS_OPEN);
+}
+
+static void sysmon_signal(const siginfo_t *info) {
+    if (info->si_code == SI_TIMER)
+        timer_signal_forward(info);
+    else if (info->si_code != SI_TKILL || info->si_pid != runtime.pid)
+        signal_hold(info);
+    signals_sort_strays();
+}
+
+static bool housekeeping(nanos now) {
+    (void)now;
+    return stacks_trim(false);
+}
+
+static void thread_limit(struct g *g, const char *which) {
+    char site[256];
+    interpose.describe_call_site(&g->record.registers, site, sizeof site);
+    log_line("reached %s with %u threads: %s at %s waits for one", which, ms.count,
+             call_name(number_of(thread_of(g))), site);
+}
+
+/* One that was sent to the thread would stay with the first M, where no G could see it. */
+static void adopt_pending_signals(void) {
+    siginfo_t pending[SIGNALS];
+    size_t count = 0;
+    while (count < COUNT_OF(pending) &&
+           sys(SYS_rt_sigtimedwait, &(uint64_t){~0UL}, &pending[count], &(struct timespec){0}, sizeof(uint64_t)) > 0)
+        count++;
+    for (const siginfo_t *info = pending; info < pending + count; info++) {
+        if (info->si_code == SI_TKILL)
+            signal_send(runtime.pid, info);
+        else if (SIGNAL_BIT(info->si_signo) & ALWAYS_OPEN)
+            signal_hold(info);
+        else
+            sys(SYS_rt_sigqueueinfo, runtime.pid, info->si_signo, info);
+    }
+}
+
+static void first_g_made(struct g *g) {
+    struct thread *t = thread_of(g);
+    struct barrow_g *record = &g->record;
+    registers_from_context(&record->registers, &(mcontext_t){0}); /* for the segments */
+    __asm__ volatile("rdfsbase %0" : "=r"(record->fs_base));
+    sys(SYS_prctl, PR_GET_NAME, record->name);
+    sys(SYS_prctl, PR_GET_TID_ADDRESS, &t->tid_word);
+    sys(SYS_get_robust_list, 0, &t->robust_list, &(size_t){0});
+    sys(SYS_sigaltstack, NULL, &t->signals.alternate);
+    t->signals.alternate.ss_flags &= STACK_AUTODISARM;
+    t->signals.mask = first_mask;
+    /* A signalfd may exist already, for any signal that is blocked. */
+    process_signals.by_file = first_mask & ~SIGNAL_BIT(POKE_SIGNAL);
+    actions_adopt();
+    adopt_pending_signals();
+    m_prepare(ms.first);
+}
+
+const char *interpose_start(const struct interpose_options *options, struct runtime_options *scheduler,
+                            uint64_t mask) {
+    interpose = *options;
+    first_mask = mask;
+    scheduler->g_size = sizeof(struct thread);
+    struct runtime_hooks *hooks = &scheduler->hooks;
+    hooks->m_started = m_started;
+    hooks->attend = signals_deliver;
+    hooks->signals_pending = signals_collect;
+    hooks->wall_clock_set = calls_follow_wall_clock;
+    hooks->sysmon_signal = sysmon_signal;
+    hooks->housekeeping = housekeeping;
+    hooks->thread_limit = thread_limit;
+    hooks->first_g_made = first_g_made;
+    const char *failure = "memory is short";
+    if (futex_start()) {
+        if (descriptors_start() && (failure = runtime_start(scheduler))) descriptors_stop();
+        if (failure) futex_stop();
+    }
+    return failure;
+}
+
+void interpose_open_signals(void) { m_mask(SIG_SETMASK, ~ALWAYS_OPEN); }

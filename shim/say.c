@@ -1,0 +1,38 @@
+/* barrow's lines, from ordinary code. */
+#include "runtime/log.h"
+#include "shim/request.h"
+#include "shim/state.h"
+
+static bool log_is_refused;
+
+static void complain_of_log(long error) {
+    log_is_refused = true;
+    say("BARROW_LOG=%s cannot be opened: %s; using stderr", state_settings()->log, strerrordesc_np((int)-error));
+}
+
+void say_open_log(void) {
+    const char *path = log_is_refused ? NULL : state_settings()->log;
+    long error = path ? log_open(path) : 0;
+    if (error) complain_of_log(error);
+}
+
+void say(const char *format, ...) {
+    char buffer[768];
+    struct text line = {buffer, sizeof buffer - 1, 0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_add(&line, "barrow: ");
+    text_add_list(&line, format, arguments);
+    va_end(arguments);
+    buffer[line.length++] = '\n';
+    if (state_is_active()) {
+        request(REQUEST_LOG, (long)line.length, buffer);
+        return;
+    }
+    /* Unless it is active, barrow keeps no descriptor: it could not hide one from the program. */
+    const char *path = log_is_refused ? NULL : state_settings()->log;
+    long error = log_text_to(path, &line);
+    if (!error) return;
+    complain_of_log(error);
+    log_text_to(NULL, &line);
+}
