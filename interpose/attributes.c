@@ -9,7 +9,6 @@
 #include <linux/mempolicy.h>
 #include <linux/perf_event.h>
 #include <sched.h>
-#include <sys/ptrace.h>
 
 static void give_m_back(struct thread *t) { pin_release(&t->g, BARROW_LOCK_ASKED); }
 
@@ -33,9 +32,16 @@ long thread_change_state(struct thread *t, enum barrow_lock reason, const uint64
     return result;
 }
 
+long thread_leave_lasting_m(struct thread *t) {
+    if (!m_self()->lasting || t->g.locked_m || tid_of(t) == runtime.pid) return 0;
+    return pin_other(tid_of(t), BARROW_LOCK_RESOURCE) > 0 ? CALL_MOVES : 0;
+}
+
 long thread_tie_resource(struct thread *t, const uint64_t a[6]) {
     long result = thread_change_state(t, BARROW_LOCK_RESOURCE, a);
     if (result >= 0) t->has_resource = true;
+    if (!call_is_unfinished(result) && !t->has_resource && !t->tid_holds)
+        pin_release(&t->g, BARROW_LOCK_RESOURCE); /* it may have moved for this */
     return result;
 }
 
@@ -99,15 +105,6 @@ long call_set_mempolicy(struct thread *t) {
     return mode == MPOL_DEFAULT ? call_quick(t) : call_change_state(t);
 }
 
-/* A tracer is a kernel thread. So is the parent of a child that asks to be traced. */
-long call_ptrace(struct thread *t) {
-    const uint64_t *a = arguments_of(t);
-    if (a[0] == PTRACE_TRACEME) return call_change_state(t);
-    if (a[0] != PTRACE_ATTACH && a[0] != PTRACE_SEIZE) return call_may_wait(t);
-    if (tid_is_ours((int)a[1])) return tid_in_kernel((int)a[1]) < 0 ? -ESRCH : -EPERM;
-    return thread_tie_resource(t, a);
-}
-
 /* Keyrings are credentials, and one that is named for the first time is made for the caller. */
 long call_keys(struct thread *t) {
     const uint64_t *a = arguments_of(t);
@@ -125,7 +122,8 @@ long call_keys(struct thread *t) {
 
 long thread_reserve_m(struct thread *t, int tid) {
     if (!tid || tid == tid_of(t)) {
-        long moving = call_pin(t, BARROW_LOCK_RESOURCE);
+        long moving = thread_leave_lasting_m(t);
+        if (!moving) moving = call_pin(t, BARROW_LOCK_RESOURCE);
         t->has_resource = true;
         return moving ? moving : m_self()->tid;
     }

@@ -1,10 +1,11 @@
 /* State that the kernel keeps for each thread. A G that changes some is locked to its M, but a lock
  * costs a kernel thread, so a call that fails or changes nothing leaves the G free.
  *
- *   attributes.c   locking; namespaces, Landlock, ptrace, keyrings; calls that name a thread
+ *   attributes.c   locking; namespaces, Landlock, keyrings; calls that name a thread
  *   scheduling.c   affinity, priority and policy
  *   prctl.c        prctl and arch_prctl
  *   credentials.c  ids and capabilities
+ *   ptrace.c       tracing other processes
  *   async_io.c     io_uring
  *   seccomp.c      filters */
 #pragma once
@@ -24,6 +25,10 @@ long thread_change_state(struct thread *t, enum barrow_lock reason, const uint64
  */
 long thread_tie_resource(struct thread *t, const uint64_t arguments[6]);
 
+/* For something that the kernel must undo when the G exits: unless its M could exit with it, locks
+ * it to one that can, for BARROW_LOCK_RESOURCE. Returns 0, or else what to return. */
+long thread_leave_lasting_m(struct thread *t);
+
 /* Ties a thread of this process, or the caller for 0, to an M for good. Returns that M's tid, or
  * what to return, which is negative. */
 long thread_reserve_m(struct thread *t, int tid);
@@ -37,6 +42,9 @@ static inline bool thread_has_state(const struct thread *t) {
 
 /* Returns 0 once the G has a descriptor table of its own, or else what to return. */
 long thread_unshare_files(struct thread *t);
+
+/* The G is starting a process from its current M. */
+void thread_note_fork(const struct thread *t);
 
 /* Gives a new G what it inherits that no M keeps: filters, `verbatim` and the timer slack. */
 void thread_inherit_attributes(struct thread *child, const struct thread *parent);

@@ -13,7 +13,7 @@ handler call_gettid, call_set_tid_address, call_set_robust_list, call_get_robust
 handler call_exec, call_exit_group;
 handler call_request;
 
-/* attributes.c */
+/* attributes.c and ptrace.c */
 handler call_change_state, call_unshare, call_setns, call_personality, call_set_mempolicy;
 handler call_ptrace, call_keys, call_perf_event_open, call_pidfd_open;
 handler call_about_thread, call_about_process;

@@ -1,5 +1,6 @@
 #include "interpose/kernel_tid.h"
 
+#include "interpose/attributes.h"
 #include "interpose/request.h"
 #include "interpose/shared_memory.h"
 #include "runtime/pin.h"
@@ -15,9 +16,11 @@ static void show_robust_list(uintptr_t head) {
 /* glibc keeps a thread's tid in the word that is cleared when it exits. */
 static void show_tid(struct thread *t, int tid) { copy_out(t->tid_word, &tid, sizeof tid); }
 
+/* Only the end of its kernel thread passes on a PI mutex whose owner has died. */
 static long begin(struct thread *t, uintptr_t mutex) {
     if (!memory_is_shared(mutex)) return 0;
-    long moving = call_pin(t, BARROW_LOCK_RESOURCE);
+    long moving = mutex & 1 ? thread_leave_lasting_m(t) : 0;
+    if (!moving) moving = call_pin(t, BARROW_LOCK_RESOURCE);
     if (moving) return moving;
     if (!t->tid_holds++) show_robust_list(t->robust_list);
     show_tid(t, m_self()->tid);

@@ -3,8 +3,8 @@
 #pragma once
 #include "interpose/call.h"
 
-/* For REQUEST_KERNEL_TID_BEGIN, `number` is the mutex's address, and the result is 0 if the mutex
- * is in private memory: nothing has then begun. */
+/* For REQUEST_KERNEL_TID_BEGIN, `number` is the mutex's address, plus 1 if it is a PI one. The
+ * result is 0 if the mutex is in private memory: nothing has then begun. */
 long kernel_tid_request(struct thread *t, int request, long number);
 
 /* After futex_release_robust, and before the exiting G's memory can be reused. */

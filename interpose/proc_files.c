@@ -76,17 +76,24 @@ static enum proc_view view_of(const struct thread *t, struct place place) {
                                              : VIEW_NONE;
 }
 
+/* An open file outlasts the call, so it must not be that of an M which may exit or be tainted. */
+static int lasting_tid_of(int tid) {
+    if (tid == runtime.pid) return tid;
+    lock(&gs.lock);
+    const struct g *g = g_find(tid);
+    tid = !g ? -ESRCH : g->locked_m && g->locked_m->tainted ? g->locked_m->tid : ms.sysmon->tid;
+    unlock(&gs.lock);
+    return tid;
+}
+
 /* `skipped` bytes of the program's path name the folder. */
 static long call_in_folder(struct thread *t, struct place place, size_t skipped) {
     const struct call_kind *kind = call_kind_of(t);
-    int kernel_tid = place.tid == runtime.pid ? runtime.pid : tid_in_kernel(place.tid);
+    int kernel_tid = lasting_tid_of(place.tid);
     if (kernel_tid < 0) return -ENOENT;
     char buffer[PATH_MAX];
     struct text folder = TEXT_IN(buffer);
-    if (kernel_tid == m_self()->tid)
-        text_add(&folder, "/proc/thread-self"); /* right also in another pid namespace's /proc */
-    else
-        text_add(&folder, "/proc/self/task/%d", kernel_tid);
+    text_add(&folder, "/proc/self/task/%d", kernel_tid);
     COPY_ARGUMENTS(a, t);
     size_t room = sizeof buffer - folder.length;
     long length = program_copy_string(buffer + folder.length, a[kind->path - 1] + skipped, room);
@@ -116,5 +123,6 @@ bool proc_files_call(struct thread *t, const char *path, long *result) {
     }
     if (place.tid == runtime.pid && !view_of(t, place)) return false;
     *result = call_in_folder(t, place, (size_t)(place.rest - path));
-    return true;
+    /* In the /proc of another pid namespace, only the kernel can say which folder is ours. */
+    return *result != -ENOENT || !text_skip(&path, "/proc/thread-self");
 }

@@ -25,7 +25,8 @@ static bool shows_its_owner(const pthread_mutex_t *mutex) {
 }
 
 static bool begin(const pthread_mutex_t *mutex) {
-    return request(REQUEST_KERNEL_TID_BEGIN, (long)mutex, NULL) > 0;
+    bool inherits = mutex->__data.__kind & KIND_INHERITS_PRIORITY;
+    return request(REQUEST_KERNEL_TID_BEGIN, (long)mutex + inherits, NULL) > 0;
 }
 
 /* Drops the hold that `begin` added, unless it now stands for the mutex; and the mutex's own, if
