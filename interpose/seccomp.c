@@ -10,7 +10,9 @@
 #include <linux/audit.h>
 #include <sys/prctl.h>
 
-enum { CODE_SECCOMP = 1, HIGHEST_ERRNO = 4095 };
+enum { CODE_SECCOMP = 1, HIGHEST_ERRNO = 4095, MOST_SWEEPS = 500 };
+
+#define SWEEP_PAUSE (2 * MILLISECOND)
 
 /* Orders the filters that are installed on every thread. */
 static struct lock installing PER_PROCESS;
@@ -85,11 +87,12 @@ bool seccomp_allows(const struct thread *t, long number) {
 
 /* Parking a G on a descriptor takes other calls than the one that it made. */
 static bool allows_parking(const struct filter *filter) {
-    static const uint16_t used[] = {SYS_read,      SYS_write,      SYS_readv,   SYS_writev,
-                                    SYS_recvfrom,  SYS_sendto,     SYS_recvmsg, SYS_sendmsg,
-                                    SYS_preadv2,   SYS_pwritev2,   SYS_poll,    SYS_ppoll,
-                                    SYS_pselect6,  SYS_fcntl,      SYS_statx,   SYS_open,
-                                    SYS_epoll_ctl, SYS_getsockopt, SYS_close};
+    static const uint16_t used[] = {
+        SYS_read,     SYS_write,     SYS_readv,    SYS_writev,   SYS_recvfrom,  SYS_sendto,
+        SYS_recvmsg,  SYS_sendmsg,   SYS_preadv2,  SYS_pwritev2, SYS_poll,      SYS_ppoll,
+        SYS_pselect6, SYS_fcntl,     SYS_statx,    SYS_open,     SYS_epoll_ctl, SYS_getsockopt,
+        SYS_close,    SYS_ioctl,     SYS_vmsplice, SYS_lseek,    SYS_pread64,   SYS_getcwd,
+        SYS_getpgrp,  SYS_epoll_wait};
     return all_allow(filter, used, COUNT_OF(used));
 }
 
@@ -142,16 +145,48 @@ static long tell_kernel(struct thread *t, const struct filter *filter, unsigned 
     return sys(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
 }
 
+static long restart(struct thread *t) {
+    return t->call.progress ? t->call.progress : RESTART_ALWAYS;
+}
+
+/* Another M may be changing what this reads, until the G has been claimed. */
+static bool waits_for_descriptor(struct g *g) {
+    uint8_t wait = g->record.wait;
+    return g->step && thread_of(g)->call.waited && g->record.state != BARROW_G_IN_CALL &&
+           (wait == BARROW_WAIT_READ || wait == BARROW_WAIT_WRITE || wait == BARROW_WAIT_POLL);
+}
+
+static bool restart_if_waiting(struct g *g, void *found) {
+    if (!waits_for_descriptor(g)) return false;
+    *(bool *)found = true;
+    if (!g_claim(g)) return false;
+    if (waits_for_descriptor(g)) thread_of(g)->call.handler = restart;
+    g_ready(g, false);
+    return false;
+}
+
+/* A new filter has no say in calls that are under way, but would in the retries of a parked G. So
+ * those calls start again, verbatim, and get a moment to reach the kernel. */
+static bool calls_have_settled(struct thread *t) {
+    bool found = false;
+    for_each_bound(t, true, restart_if_waiting, &found);
+    if (!found || ++t->call.progress > MOST_SWEEPS) return true;
+    g_park(&t->g, BARROW_WAIT_SLEEP, 0, clock_now() + SWEEP_PAUSE);
+    return false;
+}
+
 static long install(struct thread *t, struct filter *filter, unsigned flags) {
     bool all = flags & SECCOMP_FILTER_FLAG_TSYNC, was_verbatim = t->verbatim;
     lock(&installing);
     filter->earlier = t->filter;
     if (!allows_patching(filter)) interpose.stop_patching();
-    if (!allows_parking(filter)) {
+    bool is_verbatim = !allows_parking(filter);
+    if (is_verbatim) {
         if (!was_verbatim) memory_is_shared(0); /* while /proc can still be read */
         for_each_bound(t, all, make_verbatim, NULL);
     }
-    long result = tell_kernel(t, filter, flags);
+    bool waits = all && is_verbatim && !calls_have_settled(t);
+    long result = waits ? CALL_PARKED : tell_kernel(t, filter, flags);
     if (is_installed(result, flags))
         for_each_bound(t, all, give_filter, filter);
     else

@@ -12,6 +12,8 @@
      CLONE_CHILD_CLEARTID)
 #define FIELD(name) offsetof(struct seccomp_data, name)
 
+enum { ADVICE_INSTALL_GUARD = 102 };
+
 static uint32_t calculate(uint16_t operation, uint32_t a, uint32_t b) {
     switch (operation) {
     case BPF_ADD: return a + b;
@@ -87,10 +89,11 @@ bool filter_always_allows(const struct filter *filter, long number) {
     return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
 }
 
-/* An argument, counting from 1, has that value in the bits of `mask`. Zeros always hold. */
+/* Half an argument, counting from 1, has that value in the bits of `mask`. Zeros always hold. */
 struct condition {
     uint8_t argument;
     uint32_t mask, value;
+    bool high;
 };
 
 struct exemption {
@@ -98,17 +101,19 @@ struct exemption {
     struct condition conditions[2];
 };
 
-#define EQUALS(argument, value)                                                                    \
-    { argument, ~0U, (uint32_t)(value) }
+/* clang-format off */
+#define HAS_BITS(argument, mask, value) {argument, mask, (uint32_t)(value), false}
+/* clang-format on */
+#define EQUALS(argument, value) HAS_BITS(argument, ~0U, value)
 
 /* A filter's author cannot know what a scheduler calls. So the kernel's copy begins by allowing
  * these, from barrow's code alone. Hijacked code can jump there too, which is why none of them
  * reaches a file, makes memory executable, starts a process or signals another one. */
 static const struct exemption exemptions[] = {
     /* Sleeping and waking. Of futexes, only the plain waits and wakes. */
-    {.number = SYS_futex, {{2, FUTEX_CMD_MASK & ~FUTEX_WAKE, FUTEX_WAIT}}},
-    {.number = SYS_futex, {{2, FUTEX_CMD_MASK, FUTEX_WAIT_BITSET}}},
-    {.number = SYS_futex, {{2, FUTEX_CMD_MASK, FUTEX_WAKE_BITSET}}},
+    {.number = SYS_futex, {HAS_BITS(2, FUTEX_CMD_MASK & ~FUTEX_WAKE, FUTEX_WAIT)}},
+    {.number = SYS_futex, {HAS_BITS(2, FUTEX_CMD_MASK, FUTEX_WAIT_BITSET)}},
+    {.number = SYS_futex, {HAS_BITS(2, FUTEX_CMD_MASK, FUTEX_WAKE_BITSET)}},
     {.number = SYS_sched_yield},
     {.number = SYS_nanosleep},
     {.number = SYS_restart_syscall},
@@ -126,7 +131,7 @@ static const struct exemption exemptions[] = {
     {.number = SYS_sigaltstack},
     {.number = SYS_getuid},
     {.number = SYS_getpid},
-    {.number = SYS_getrlimit},
+    {.number = SYS_prlimit64, {EQUALS(3, 0), {3, ~0U, 0, true}}},
 
     /* Starting and ending Ms. */
     {.number = SYS_clone, {EQUALS(1, CLONE_M)}},
@@ -140,10 +145,11 @@ static const struct exemption exemptions[] = {
     {.number = SYS_prctl, {EQUALS(1, PR_SET_NAME)}},
 
     /* Memory. */
-    {.number = SYS_mmap, {{3, PROT_EXEC, 0}, {4, MAP_ANONYMOUS, MAP_ANONYMOUS}}},
-    {.number = SYS_mprotect, {{3, PROT_EXEC, 0}}},
+    {.number = SYS_mmap, {HAS_BITS(3, PROT_EXEC, 0), HAS_BITS(4, MAP_ANONYMOUS, MAP_ANONYMOUS)}},
+    {.number = SYS_mprotect, {HAS_BITS(3, PROT_EXEC, 0)}},
     {.number = SYS_munmap},
     {.number = SYS_madvise, {EQUALS(3, MADV_DONTNEED)}},
+    {.number = SYS_madvise, {EQUALS(3, ADVICE_INSTALL_GUARD)}},
 };
 
 /* Provided by the linker: the library's first byte, and the end of its code. */
@@ -153,7 +159,8 @@ extern const char __etext[] __attribute__((visibility("hidden")));
 #define LOAD(offset) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, (uint32_t)(offset))
 #define SKIP_UNLESS(value, count) BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(value), 0, count)
 #define SKIP_UNLESS_HOLDS(condition, count)                                                        \
-    LOAD(FIELD(args) + sizeof(uint64_t) * (MAX((condition).argument, 1) - 1)),                     \
+    LOAD(FIELD(args) + sizeof(uint64_t) * (MAX((condition).argument, 1) - 1) +                     \
+         sizeof(uint32_t) * (condition).high),                                                     \
         BPF_STMT(BPF_ALU | BPF_AND | BPF_K, (condition).mask),                                     \
         SKIP_UNLESS((condition).value, count)
 
@@ -196,10 +203,11 @@ uint16_t filter_for_kernel(const struct filter *filter, struct sock_filter code[
     exempt(&prefix, (struct exemption){SYS_tgkill, {EQUALS(1, runtime.pid)}});
     exempt(&prefix, (struct exemption){SYS_rt_tgsigqueueinfo, {EQUALS(1, runtime.pid)}});
     /* The netpoller is woken through one of barrow's own descriptors, and has a timer in another.
-     */
+     * A fork child closes them all. */
     for (long fd = -1; (fd = hidden_fd_next((unsigned)fd + 1)) >= 0;) {
         exempt(&prefix,
                (struct exemption){SYS_write, {EQUALS(1, fd), EQUALS(3, sizeof(uint64_t))}});
+        exempt(&prefix, (struct exemption){SYS_close, {EQUALS(1, fd)}});
         exempt(&prefix, (struct exemption){SYS_timerfd_settime, {EQUALS(1, fd)}});
     }
     memcpy(code + prefix.length, filter->code, filter->length * sizeof *code);
