@@ -11,7 +11,6 @@ enum { FLAG_RESTORER = 0x04000000, FLAG_EXPOSE_TAGBITS = 0x800 };
      (uint32_t)SA_RESETHAND | FLAG_RESTORER | FLAG_EXPOSE_TAGBITS)
 #define IGNORED_BY_DEFAULT                                                                         \
     (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH))
-#define STOPS (SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
 
 _Atomic uint64_t signals_handled PER_PROCESS;
 
@@ -104,7 +103,10 @@ long call_sigaction(struct thread *t) {
     if (a[1] && !copy_in(&action, a[1], sizeof action)) return -EFAULT;
     if (signal < 1 || signal > SIGNALS || (a[1] && (SIGNAL_BIT(signal) & UNBLOCKABLE)))
         return -EINVAL;
-    if (a[1]) signals_collect(); /* what was sent before gets the old action */
+    if (a[1]) {
+        signals_collect(); /* what was sent before gets the old action */
+        if (signal_interrupts(t)) return RESTART_ALWAYS;
+    }
     action.flags &= KNOWN_FLAGS;
     action.mask &= ~UNBLOCKABLE;
     lock(&actions.lock);

@@ -117,11 +117,22 @@ static siginfo_t sent_by_process(int signal, int code) {
     return info;
 }
 
+/* Sending SIGCONT discards pending stops, and a stop discards SIGCONT. */
+static uint64_t opposites_of(int signal) {
+    if (signal == SIGCONT) return STOPS;
+    return signal > 0 && signal <= SIGNALS && SIGNAL_BIT(signal) & STOPS ? SIGNAL_BIT(SIGCONT) : 0;
+}
+
 static long send_to_thread(struct thread *t, int tid, const siginfo_t *info) {
     int signal = info->si_signo;
     if (signal < 0 || signal > SIGNALS) return -EINVAL;
     if (signal == SIGKILL || signal == SIGSTOP)
         return tid_in_kernel(tid) < 0 ? -ESRCH : sys(SYS_tkill, m_self()->tid, signal);
+    uint64_t opposites = opposites_of(signal);
+    if (opposites) {
+        while (sys(SYS_rt_sigtimedwait, &opposites, NULL, &(struct timespec){0}, sizeof opposites) > 0) {}
+        signals_discard(opposites);
+    }
     if (signal == SIGNAL_SET_ID) credentials_round_begins(t);
     return signal_send(tid, info);
 }
@@ -169,6 +180,7 @@ long call_kill(struct thread *t) {
     }
     if (to_self) a[0] = (uint64_t)(target == tid_of(t) ? m_self()->tid : runtime.pid);
     long result = call_at_once(number, a);
+    if (result == 0 && to_self && opposites_of(signal)) signals_discard(opposites_of(signal));
     if (result == 0 && signal) signals_collect();
     return result;
 }

@@ -121,9 +121,9 @@ void bounds_probe_refusal(nanos now) {
         threads.granted = MAX(threads.granted, ms.count);
 }
 
-static bool syncs_are_backed_up(const struct bound *bound, uint32_t limit) {
-    uint32_t open =
-        PEEK(bound->lanes[LANE_SYNC].queued) + PEEK(bound->lanes[LANE_OPEN_FILE].queued);
+static bool open_files_are_backed_up(const struct bound *bound, uint32_t limit) {
+    uint32_t open = PEEK(bound->lanes[LANE_SYNC].queued) +
+                    PEEK(bound->lanes[LANE_OPEN_FILE].queued) + PEEK(bound->returning);
     return open > limit || (open && open + PEEK(bound->blocked) > threads.open_files / 2);
 }
 
@@ -139,7 +139,7 @@ static bool bound_allows(const struct lane *lane) {
     if (lane == &bound->lanes[LANE_SYNC]) return PEEK(lane->blocked) < limit - limit / 8;
     if (lane != &bound->lanes[LANE_CREATE]) return true;
     if (PEEK(lane->blocked) >= MAX(limit / 2, 1)) return false;
-    return !syncs_are_backed_up(bound, limit) ||
+    return !open_files_are_backed_up(bound, limit) ||
            PEEK(clock_coarse) - lane->last_admitted > LONGEST_NEGLECT;
 }
 
@@ -283,6 +283,17 @@ struct g *bound_leave(struct g *g, bool adopt) {
     struct g *adopted = admit_all(adopt);
     unlock(&bounds.lock);
     return adopted;
+}
+
+void bound_await_p(struct g *g) {
+    g->returning = true;
+    g->lane->bound->returning++;
+}
+
+void bound_got_p(struct g *g) {
+    struct bound *bound = g->lane->bound;
+    g->returning = false;
+    if (--bound->returning == 0 && PEEK(bound->lanes[LANE_CREATE].queued)) bounds_admit();
 }
 
 void bounds_admit(void) {

@@ -27,6 +27,7 @@ struct bound {
     _Atomic uint32_t limit;
     uint32_t extra; /* admitted beyond the limit, since nothing moves */
     _Atomic uint32_t blocked, queued;
+    _Atomic uint32_t returning; /* Gs whose calls have ended, and that wait for a P */
     uint64_t completed;
     struct lane lanes[LANES];
     struct tuning {
@@ -71,6 +72,10 @@ void bound_count_locked(struct g *g, struct lane *lane);
 /* Ends the G's turn, or takes it out of the queue. If `adopt`, it may return the next G in the
  * queue, which then has its turn and is the caller's to run. */
 struct g *bound_leave(struct g *g, bool adopt);
+
+/* Bracket the G's wait for a P after its turn. It may hold an open file meanwhile. */
+void bound_await_p(struct g *g);
+void bound_got_p(struct g *g);
 
 /* Wakes whoever may go now. */
 void bounds_admit(void);

@@ -47,6 +47,7 @@ struct g {
     struct link queue_link;
     struct lane *lane;
     _Atomic uint8_t turn; /* enum turn */
+    bool returning;       /* counted in the bound of `lane` */
     bool keeps_place;     /* left the queue only to run a handler */
     bool turn_on_own_m;   /* its turn takes no M but the one it is locked to */
 };

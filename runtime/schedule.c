@@ -162,6 +162,7 @@ static bool may_enter_program(struct m *m, struct g *g) {
     struct m *locked_m = PEEK(g->locked_m);
     if (g->detached) return true;
     if ((locked_m && locked_m != m) || (!m->p && !handoff_regain_p(m, g))) {
+        if (!m->p && g->lane) bound_await_p(g);
         requeue(m, g, BARROW_EVENT_YIELD, URGENT);
         return false;
     }
@@ -210,6 +211,7 @@ struct g *schedule_run(struct m *m) {
         if (!g) {
             g = find(m);
             take_on(m, g);
+            if (UNLIKELY(g->returning)) bound_got_p(g);
         }
         if (g->step) {
             if (!run_step(m, g)) g = NULL;

@@ -67,16 +67,14 @@ static void set_default_stack(size_t size) {
     pthread_attr_destroy(&attributes);
 }
 
-static uintptr_t unchanged(uintptr_t pc) { return pc; }
-
 static const char *start(const struct settings *settings, uint64_t mask) {
     struct interpose_options options = {.catch_signal = gate_catch,
                                         .restorer = gate_restore,
                                         .start_dispatch = gate_dispatch_start,
                                         .stop_patching = patch_stop,
                                         .leave_process = leave_process,
-                                        .program_pc = settings->nopatch ? unchanged : patch_program_pc,
-                                        .resume_pc = settings->nopatch ? unchanged : patch_resume_pc,
+                                        .program_pc = patch_program_pc,
+                                        .resume_pc = patch_resume_pc,
                                         .describe_call_site = call_site_describe,
                                         .creation_offset = creation_offset(),
                                         .summary = settings->summary};
@@ -107,6 +105,7 @@ static void wake(void) {
     settings_complain();
     uint64_t mask = m_mask(SIG_SETMASK, ~0UL);
     const char *obstacle = obstacle_find();
+    if (settings->nopatch) patch_stop();
     if (!obstacle && !settings->nopatch) obstacle = patch_start();
     if (!obstacle) obstacle = start(settings, mask);
     state = obstacle ? NATIVE : ACTIVE;

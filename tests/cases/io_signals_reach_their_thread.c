@@ -29,8 +29,11 @@ static long write_too_much(long fd) {
 }
 
 static void exceed_limit(long unused UNUSED) {
-    MUST(setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, 4}));
+    struct rlimit usual;
+    MUST(getrlimit(RLIMIT_FSIZE, &usual));
+    MUST(setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, usual.rlim_max}));
     CHECK_EQ(finish(begin(write_too_much, MUST(memfd_create("small", 0)))), true);
+    MUST(setrlimit(RLIMIT_FSIZE, &usual)); /* or it would cut barrow's summary short */
 }
 
 int main(void) {

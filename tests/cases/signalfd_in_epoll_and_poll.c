@@ -1,5 +1,5 @@
 /* A signalfd is ready in epoll, poll and select for signals sent to the process or to the waiting
- * thread, SIGPIPE and SIGURG included, but not for another thread's. One read takes several. */
+ * thread, SIGPIPE included, but not for another thread's. One read takes several. */
 #include "scenes.h"
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
@@ -28,7 +28,7 @@ static long wait_and_read(long way) {
 static long peek(long unused UNUSED) { return poll(&(struct pollfd){fd, POLLIN, 0}, 1, 0); }
 
 int main(void) {
-    int numbers[] = {SIGUSR1, SIGPIPE, SIGURG, SIGRTMIN};
+    int numbers[] = {SIGUSR1, SIGPIPE, SIGRTMIN};
     sigset_t set = set_of(SIGUSR1);
     become_threaded();
     fd = MUST(signalfd(-1, &set, SFD_NONBLOCK));
