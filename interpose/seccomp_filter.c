@@ -202,11 +202,11 @@ uint16_t filter_for_kernel(const struct filter *filter, struct sock_filter code[
     for (size_t i = 0; i < COUNT_OF(exemptions); i++) exempt(&prefix, exemptions[i]);
     exempt(&prefix, (struct exemption){SYS_tgkill, {EQUALS(1, runtime.pid)}});
     exempt(&prefix, (struct exemption){SYS_rt_tgsigqueueinfo, {EQUALS(1, runtime.pid)}});
-    /* The netpoller is woken through one of barrow's own descriptors, and has a timer in another.
-     * A fork child closes them all. */
+    /* The netpoller's calls on barrow's own descriptors, which a fork child closes. */
     for (long fd = -1; (fd = hidden_fd_next((unsigned)fd + 1)) >= 0;) {
         exempt(&prefix,
                (struct exemption){SYS_write, {EQUALS(1, fd), EQUALS(3, sizeof(uint64_t))}});
+        exempt(&prefix, (struct exemption){SYS_epoll_ctl, {EQUALS(1, fd)}});
         exempt(&prefix, (struct exemption){SYS_close, {EQUALS(1, fd)}});
         exempt(&prefix, (struct exemption){SYS_timerfd_settime, {EQUALS(1, fd)}});
     }
