@@ -45,7 +45,8 @@ struct g *interpose_call(struct g *g) {
     if (UNLIKELY(PEEK(t->filter))) seccomp_judge(t);
     g->exact = false;
     /* libc is compiled for xmm0 to xmm15, and its callers expect no wider register to survive. */
-    g->vector_extent = range_has(interpose.libc, registers_of(t)->rip) ? VECTORS_BASIC : VECTORS_ALL;
+    g->vector_extent =
+        range_has(interpose.libc, registers_of(t)->rip) ? VECTORS_BASIC : VECTORS_ALL;
     g->step = call_step;
     return schedule_run(m_self());
 }

@@ -43,7 +43,8 @@ static inline void call_limit_after(struct thread *t, nanos length) {
 /* 0 once the call's time is up; NEVER if it has no limit. */
 nanos call_time_left(const struct thread *t);
 
-/* Parks, unless the time is up or a handler is to run: then it returns the result given for that. */
+/* Parks, unless the time is up or a handler is to run: then it returns the result given for that.
+ */
 long call_wait(struct thread *t, enum barrow_wait reason, uint64_t subject, long if_signalled,
                long if_late);
 

@@ -112,7 +112,8 @@ static struct descriptor *examine(int fd) {
     bool has_low_water = kind == KIND_STREAM && socket_option(fd, SO_RCVLOWAT) > 1;
     lock(&d->source.lock);
     if (d->source.generation == generation && d->kind == KIND_UNKNOWN) {
-        if (kind == KIND_FILE) d->device = (uint64_t)about.stx_dev_major << 32 | about.stx_dev_minor;
+        if (kind == KIND_FILE)
+            d->device = (uint64_t)about.stx_dev_major << 32 | about.stx_dev_minor;
         POKE(d->bound, 0); /* what the path suggested gives way to the device */
         POKE(d->is_local, true);
         POKE(d->has_low_water, has_low_water);
@@ -138,7 +139,8 @@ long descriptor_created(const struct thread *t, long fd) {
     return fd;
 }
 
-long descriptor_opened(const struct thread *t, long fd, enum descriptor_kind kind, bool nonblocking) {
+long descriptor_opened(const struct thread *t, long fd, enum descriptor_kind kind,
+                       bool nonblocking) {
     struct descriptor *d = fd < 0 || has_own_table(t) ? NULL : entry_make((unsigned)fd);
     if (!d) return fd;
     lock(&d->source.lock);
@@ -210,7 +212,8 @@ void descriptor_name_thread(const struct thread *t, long fd, int tid) {
 /* Without F_SETSIG the signal does not say which descriptor sent it. */
 int descriptor_signal_owner(const siginfo_t *info) {
     if (info->si_code == SI_KERNEL) return info->si_signo == SIGIO ? table.last_owner : 0;
-    if (info->si_code != SI_SIGIO && (info->si_code < POLL_IN || info->si_code > POLL_HUP)) return 0;
+    if (info->si_code != SI_SIGIO && (info->si_code < POLL_IN || info->si_code > POLL_HUP))
+        return 0;
     struct descriptor *d = entry_find((unsigned)info->si_fd);
     return d ? d->owner : 0;
 }

@@ -27,10 +27,10 @@ enum descriptor_kind {
 struct descriptor {
     struct poll_source source; /* its lock guards changes to the rest */
     _Atomic uint8_t kind;
-    _Atomic uint8_t bound;     /* a file's, or 0 until it is needed */
-    _Atomic bool nonblocking;  /* only while it is private */
+    _Atomic uint8_t bound;    /* a file's, or 0 until it is needed */
+    _Atomic bool nonblocking; /* only while it is private */
     _Atomic bool has_low_water;
-    _Atomic bool is_local; /* might pass descriptors to another process */
+    _Atomic bool is_local;       /* might pass descriptors to another process */
     _Atomic uint32_t private_in; /* the epoch in which no other descriptor names its open file */
     _Atomic int owner;           /* the G that its signals go to, or 0 */
     _Atomic uint64_t drained;    /* one more than the stamp at which it was last emptied, or 0 */
@@ -68,7 +68,8 @@ struct descriptor *descriptor_known(const struct thread *t, long fd);
 /* For the result of a call that makes a descriptor, which they return. The second is for one whose
  * open file is new, and gives it a kind. */
 long descriptor_created(const struct thread *t, long fd);
-long descriptor_opened(const struct thread *t, long fd, enum descriptor_kind kind, bool nonblocking);
+long descriptor_opened(const struct thread *t, long fd, enum descriptor_kind kind,
+                       bool nonblocking);
 
 /* Before those numbers are closed or replaced. */
 void descriptors_closing(const struct thread *t, unsigned first, unsigned last);

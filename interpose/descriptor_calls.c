@@ -77,7 +77,8 @@ static long change_flags(struct thread *t) {
     struct descriptor *d = descriptor_known(t, (int)a[0]);
     if (!d || !descriptor_is_private(d)) return call_at_once(number_of(t), a);
     int nonblocking = (int)a[2] & O_NONBLOCK;
-    if (number_of(t) == SYS_ioctl && !copy_in(&nonblocking, a[2], sizeof nonblocking)) return -EFAULT;
+    if (number_of(t) == SYS_ioctl && !copy_in(&nonblocking, a[2], sizeof nonblocking))
+        return -EFAULT;
     lock(&d->source.lock);
     long result = call_at_once(number_of(t), a);
     if (result == 0) POKE(d->nonblocking, nonblocking != 0);
@@ -173,7 +174,8 @@ long call_pipe(struct thread *t) {
     int ends[2];
     if (result == 0 && copy_in(ends, a[0], sizeof ends))
         for (int i = 0; i < 2; i++)
-            descriptor_opened(t, ends[i], KIND_PIPE, number_of(t) == SYS_pipe2 && a[1] & O_NONBLOCK);
+            descriptor_opened(t, ends[i], KIND_PIPE,
+                              number_of(t) == SYS_pipe2 && a[1] & O_NONBLOCK);
     return result;
 }
 
@@ -181,8 +183,8 @@ long call_pipe(struct thread *t) {
 long call_create_event(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     long number = number_of(t);
-    uint64_t flags = number == SYS_inotify_init1                               ? a[0]
+    uint64_t flags = number == SYS_inotify_init1                              ? a[0]
                      : number == SYS_eventfd2 || number == SYS_timerfd_create ? a[1]
-                                                                               : 0;
+                                                                              : 0;
     return descriptor_opened(t, call_at_once(number, a), KIND_EVENT, flags & O_NONBLOCK);
 }

@@ -39,7 +39,8 @@ void io_finish(struct thread *t) {
 }
 
 bool descriptor_is_nonblocking(struct descriptor *d, int fd) {
-    return descriptor_is_private(d) ? PEEK(d->nonblocking) : sys(SYS_fcntl, fd, F_GETFL) & O_NONBLOCK;
+    return descriptor_is_private(d) ? PEEK(d->nonblocking)
+                                    : sys(SYS_fcntl, fd, F_GETFL) & O_NONBLOCK;
 }
 
 unsigned descriptor_readiness(int fd, unsigned events) {
@@ -64,7 +65,8 @@ static nanos timeout_of(struct descriptor *d, enum role role) {
 /* `generation` is from before the call was tried: the number may have been closed since. */
 static long join(struct thread *t, struct descriptor *d, enum role role, uint16_t generation) {
     struct poll_waiter *waiter = &t->wait.io.one;
-    *waiter = (struct poll_waiter){.g = &t->g, .role = role, .events = role == READER ? EPOLLIN : EPOLLOUT};
+    *waiter = (struct poll_waiter){
+        .g = &t->g, .role = role, .events = role == READER ? EPOLLIN : EPOLLOUT};
     lock(&d->source.lock);
     long result = PEEK(d->source.generation) != generation || d->orphan.open ? RESTART_ALWAYS
                   : netpoll_join(&d->source, waiter) < 0                     ? IO_CANNOT_WAIT
@@ -80,9 +82,15 @@ static long join(struct thread *t, struct descriptor *d, enum role role, uint16_
 
 /* A socket with a timeout is never restarted. */
 static long park(struct thread *t, struct descriptor *d, enum role role, bool has_tried) {
-    long if_signalled = !has_tried ? RESTART_ALWAYS : t->call.until == NEVER ? RESTART_IF_ASKED : -EINTR;
-    return call_wait(t, is_epoll_wait(t) ? BARROW_WAIT_POLL : role == READER ? BARROW_WAIT_READ : BARROW_WAIT_WRITE,
-                     (uint64_t)PEEK(d->source.fd), if_signalled, has_tried ? -EAGAIN : RESTART_ALWAYS);
+    long if_signalled = !has_tried               ? RESTART_ALWAYS
+                        : t->call.until == NEVER ? RESTART_IF_ASKED
+                                                 : -EINTR;
+    return call_wait(t,
+                     is_epoll_wait(t) ? BARROW_WAIT_POLL
+                     : role == READER ? BARROW_WAIT_READ
+                                      : BARROW_WAIT_WRITE,
+                     (uint64_t)PEEK(d->source.fd), if_signalled,
+                     has_tried ? -EAGAIN : RESTART_ALWAYS);
 }
 
 /* Whatever has arrived since will bring an event, so the attempt can be saved. */
@@ -117,7 +125,8 @@ long io_retry(struct thread *t, struct descriptor *d, enum role role, io_attempt
             int fd = (int)arguments_of(t)[0];
             tries = !is_drained(d, role, &stamp);
             long result = tries ? attempt(t, d, fd) : -EAGAIN;
-            if (result != -EAGAIN || (!is_epoll_wait(t) && descriptor_is_nonblocking(d, fd))) return result;
+            if (result != -EAGAIN || (!is_epoll_wait(t) && descriptor_is_nonblocking(d, fd)))
+                return result;
             if ((result = join(t, d, role, generation))) return result;
         }
         if (!netpoll_has_news(&t->wait.io.one, stamp)) return park(t, d, role, tries);
@@ -129,7 +138,8 @@ long io_await_ready(struct thread *t, struct descriptor *d, enum role role) {
     if (!has_joined(t)) {
         uint16_t generation = ACQUIRE(d->source.generation);
         int fd = PEEK(d->source.fd);
-        long result = descriptor_is_nonblocking(d, fd) ? IO_CANNOT_WAIT : join(t, d, role, generation);
+        long result =
+            descriptor_is_nonblocking(d, fd) ? IO_CANNOT_WAIT : join(t, d, role, generation);
         if (result) return result == IO_CANNOT_WAIT ? fd : result;
     }
     lock(&d->source.lock);

@@ -15,7 +15,8 @@ struct descriptor *io_descriptor(struct thread *t, long fd);
 long io_retry(struct thread *t, struct descriptor *d, enum role role, io_attempt *attempt);
 
 /* For a call that cannot be tried: waits until the descriptor is ready and the G is first in line.
- * Returns the number on which to make the real call; a wait that cannot be done here ends at once. */
+ * Returns the number on which to make the real call; a wait that cannot be done here ends at once.
+ */
 long io_await_ready(struct thread *t, struct descriptor *d, enum role role);
 
 /* Joins, for a caller that does its own waiting. Returns 0, or minus the errno. */

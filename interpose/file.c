@@ -31,7 +31,8 @@ static long read_cached(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     long number = number_of(t);
     if (number != SYS_read && number != SYS_pread64) return -EAGAIN;
-    if ((number == SYS_pread64 && (long)a[3] < 0) || sys(SYS_fcntl, a[0], F_GETFL) & O_DIRECT) return -EAGAIN;
+    if ((number == SYS_pread64 && (long)a[3] < 0) || sys(SYS_fcntl, a[0], F_GETFL) & O_DIRECT)
+        return -EAGAIN;
     struct iovec buffer = {(void *)a[1], a[2]};
     return sys(SYS_preadv2, a[0], &buffer, 1, number == SYS_read ? -1 : (long)a[3], 0, RWF_NOWAIT);
 }
@@ -39,7 +40,8 @@ static long read_cached(struct thread *t) {
 static bool is_at_end(struct thread *t, long done) {
     const uint64_t *a = arguments_of(t);
     struct statx about;
-    long position = number_of(t) == SYS_read ? sys(SYS_lseek, a[0], 0, SEEK_CUR) : (long)a[3] + done;
+    long position =
+        number_of(t) == SYS_read ? sys(SYS_lseek, a[0], 0, SEEK_CUR) : (long)a[3] + done;
     return sys(SYS_statx, a[0], "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &about) == 0 &&
            (uint64_t)position == about.stx_size;
 }
@@ -63,8 +65,9 @@ static long file_read(struct thread *t, struct descriptor *d) {
 }
 
 long file_transfer(struct thread *t, struct descriptor *d, enum role role) {
-    return role == READER ? file_read(t, d)
-                          : call_blocking(t, file_admission(d, LANE_OPEN_FILE), number_of(t), arguments_of(t));
+    return role == READER
+               ? file_read(t, d)
+               : call_blocking(t, file_admission(d, LANE_OPEN_FILE), number_of(t), arguments_of(t));
 }
 
 long call_file_read(struct thread *t) {
@@ -75,7 +78,9 @@ long call_file_read(struct thread *t) {
 long call_file(struct thread *t) {
     const struct call_kind *kind = call_kind_of(t);
     const uint64_t *a = arguments_of(t);
-    if (!kind->fd) return call_blocking(t, admission_in(BARROW_BOUND_OTHER_FILES, kind->lane), number_of(t), a);
+    if (!kind->fd)
+        return call_blocking(t, admission_in(BARROW_BOUND_OTHER_FILES, kind->lane), number_of(t),
+                             a);
     struct descriptor *d = descriptor_of(t, (int)a[kind->fd - 1]);
     if (!d) return -EBADF;
     if (PEEK(d->kind) != KIND_FILE) return call_may_wait(t);
@@ -142,8 +147,8 @@ static bool is_fifo_to_fear(struct thread *t, const struct place *place, uint64_
     enum { SMALL_LIMIT = 32 };
     const struct bound *bound = &bounds.all[place->bound];
     uint32_t limit = PEEK(bound->limit);
-    if (flags & (O_EXCL | O_NONBLOCK | O_DIRECTORY | O_PATH) || (flags & O_ACCMODE) == O_RDWR || t->verbatim ||
-        (limit >= SMALL_LIMIT && PEEK(bound->blocked) * 4 < limit))
+    if (flags & (O_EXCL | O_NONBLOCK | O_DIRECTORY | O_PATH) || (flags & O_ACCMODE) == O_RDWR ||
+        t->verbatim || (limit >= SMALL_LIMIT && PEEK(bound->blocked) * 4 < limit))
         return false;
     struct statx about;
     return sys(SYS_statx, place->directory, arguments_of(t)[call_kind_of(t)->path - 1],
@@ -161,7 +166,8 @@ long call_open(struct thread *t) {
     place_find(t, &place);
     if (place_is_special(t, &place, &result)) return result;
     uint64_t flags = open_flags(t);
-    struct admission admission = admission_in(place.bound, flags & (O_ACCMODE | O_CREAT) ? LANE_CREATE : LANE_PATH);
+    struct admission admission =
+        admission_in(place.bound, flags & (O_ACCMODE | O_CREAT) ? LANE_CREATE : LANE_PATH);
     if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
     bool is_fifo = is_fifo_to_fear(t, &place, flags);
     result = is_fifo ? 0 : call_in_kernel(t, number_of(t), a);
@@ -171,7 +177,8 @@ long call_open(struct thread *t) {
         return call_open(t);
     }
     /* Its kind is found when it is first used. A close alone needs only the bound. */
-    struct descriptor *d = descriptor_known(t, descriptor_opened(t, result, KIND_UNKNOWN, flags & O_NONBLOCK));
+    struct descriptor *d =
+        descriptor_known(t, descriptor_opened(t, result, KIND_UNKNOWN, flags & O_NONBLOCK));
     if (d) {
         d->private_in = 0; /* a path such as /dev/fd/3 may name an open file that exists */
         POKE(d->bound, (uint8_t)place.bound);

@@ -8,7 +8,7 @@ enum { BUCKET_BITS = 15 };
 static struct bucket {
     struct lock lock;
     struct futex_waiter *words;
-} *buckets PER_PROCESS;
+} * buckets PER_PROCESS;
 
 bool futex_start(void) { return (buckets = pages_map(sizeof *buckets << BUCKET_BITS)); }
 void futex_stop(void) { pages_unmap(buckets, sizeof *buckets << BUCKET_BITS); }
@@ -159,7 +159,7 @@ static long apply(uintptr_t word, uint32_t encoded) {
         seen = program_compare_exchange(word, old, results[operation]);
     } while (seen != old);
     int32_t was = (int32_t)old;
-    const bool holds[] = {was == against, was != against, (was < against),
+    const bool holds[] = {was == against, was != against,  (was < against),
                           was <= against, (was > against), was >= against};
     return comparison < COUNT_OF(holds) ? holds[comparison] : -ENOSYS;
 }

@@ -50,7 +50,8 @@ bool thread_name_set(int tid, const char *name, size_t length) {
     struct thread *t = thread_find(tid);
     if (t) memcpy(t->g.record.name, kept, sizeof kept);
     unlock(&gs.lock);
-    if (t && tid == runtime.pid) poke_errand(ms.first, SYS_prctl, (uint64_t[6]){PR_SET_NAME, (uintptr_t)kept});
+    if (t && tid == runtime.pid)
+        poke_errand(ms.first, SYS_prctl, (uint64_t[6]){PR_SET_NAME, (uintptr_t)kept});
     return t;
 }
 

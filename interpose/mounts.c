@@ -46,7 +46,8 @@ static void trail_descend(struct trail *trail, const char *name, size_t length) 
     hash = hash * 0x9e3779b97f4a7c15 | 1;
     struct mount *mount = slot_of(hash);
     trail->parts[trail->depth].hash = hash;
-    trail->parts[trail->depth].mount = PEEK(mount->hash) ? mount : trail->parts[trail->depth - 1].mount;
+    trail->parts[trail->depth].mount =
+        PEEK(mount->hash) ? mount : trail->parts[trail->depth - 1].mount;
 }
 
 static void trail_follow(struct trail *trail, const char *path) {
@@ -70,14 +71,16 @@ static void trail_follow(struct trail *trail, const char *path) {
 static bool parse_line(const char *line, uint64_t *device, char point[PATH_KEPT]) {
     uint64_t major, minor;
     text_skip_fields(&line, 2);
-    if (!text_take_number(&line, 10, &major) || !text_skip(&line, ":") || !text_take_number(&line, 10, &minor))
+    if (!text_take_number(&line, 10, &major) || !text_skip(&line, ":") ||
+        !text_take_number(&line, 10, &minor))
         return false;
     *device = major << 32 | minor;
     text_skip_fields(&line, 2);
     size_t length = 0;
     for (; *line && *line != ' ' && length < PATH_KEPT - 1; length++) {
         bool escaped = line[0] == '\\' && line[1] && line[2] && line[3];
-        point[length] = escaped ? (char)((line[1] & 3) << 6 | (line[2] & 7) << 3 | (line[3] & 7)) : *line;
+        point[length] =
+            escaped ? (char)((line[1] & 3) << 6 | (line[2] & 7) << 3 | (line[3] & 7)) : *line;
         line += escaped ? 4 : 1;
     }
     point[length] = '\0';

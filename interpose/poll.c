@@ -25,7 +25,8 @@ static void watching_end(struct thread *t) {
 
 static bool watching_begin(struct thread *t, size_t count) {
     t->wait.io.count = count;
-    if (count > 1 && !(t->wait.io.many = memory_take(count * sizeof(struct poll_waiter)))) return false;
+    if (count > 1 && !(t->wait.io.many = memory_take(count * sizeof(struct poll_waiter))))
+        return false;
     for (size_t i = 0; i < count; i++) waiters_of(t)[i].source = NULL;
     t->call.cleanup = watching_end;
     return true;
@@ -140,7 +141,8 @@ static long sets_copy_in(struct thread *t, uint64_t sets[SETS][SET_WORDS]) {
 static long sets_copy_out(struct thread *t, uint64_t sets[SETS][SET_WORDS], long result) {
     const uint64_t *a = arguments_of(t);
     for (int i = 0; i < SETS; i++)
-        if (a[i + 1] && !copy_out(a[i + 1], sets[i], ROUND_UP((unsigned)a[0], 64) / 8)) return -EFAULT;
+        if (a[i + 1] && !copy_out(a[i + 1], sets[i], ROUND_UP((unsigned)a[0], 64) / 8))
+            return -EFAULT;
     return result;
 }
 
@@ -196,7 +198,8 @@ long call_select(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     long result = call_begins(t) ? begin_select(t) : 0;
     if (result) return result;
-    if (t->call.stage == IN_KERNEL || t->verbatim || (unsigned)a[0] > FD_SETSIZE) return real_call(t, 5);
+    if (t->call.stage == IN_KERNEL || t->verbatim || (unsigned)a[0] > FD_SETSIZE)
+        return real_call(t, 5);
     result = poll_until_ready(t, (struct poller){ask_select, watch_selected});
     if (result == IO_CANNOT_WAIT) return real_call(t, 5);
     if (result == 0) result = sets_copy_out(t, (uint64_t[SETS][SET_WORDS]){0}, 0);
@@ -216,7 +219,8 @@ long call_epoll_wait(struct thread *t) {
     long number = number_of(t);
     if (call_begins(t)) {
         long error = number == SYS_epoll_pwait2 ? limit_by_timespec(t, a[3]) : 0;
-        if (error || (number != SYS_epoll_wait && (error = signal_mask_replace(t, a[4], a[5])))) return error;
+        if (error || (number != SYS_epoll_wait && (error = signal_mask_replace(t, a[4], a[5]))))
+            return error;
         if (number != SYS_epoll_pwait2) limit_by_milliseconds(t, (int)a[3]);
     }
     struct descriptor *d = io_descriptor(t, (int)a[0]);

@@ -28,8 +28,10 @@ static void child_prepare(struct child *child, struct thread *t, uint64_t flags,
     registers.rax = 0;
     registers.rip = registers.r11;
     if (stack) registers.rsp = stack;
-    bool keeps_alternate = (flags & (CLONE_VM | CLONE_VFORK)) != CLONE_VM && t->signals.alternate.ss_size;
-    child->context = (ucontext_t){.uc_stack = keeps_alternate ? t->signals.alternate : (stack_t){.ss_flags = SS_DISABLE}};
+    bool keeps_alternate =
+        (flags & (CLONE_VM | CLONE_VFORK)) != CLONE_VM && t->signals.alternate.ss_size;
+    child->context = (ucontext_t){.uc_stack = keeps_alternate ? t->signals.alternate
+                                                              : (stack_t){.ss_flags = SS_DISABLE}};
     registers_to_context(&child->context.uc_mcontext, &registers);
     child->context.uc_mcontext.fpregs = (fpregset_t)child->vectors;
     child->context.uc_sigmask.__val[0] = t->signals.mask;
@@ -49,7 +51,8 @@ static NORETURN void child_run(void *argument) {
         if (!(child->flags & CLONE_FILES)) hidden_fds_close_all();
         status_unmap();
     }
-    if (!(child->flags & CLONE_SIGHAND)) actions_restore(child->actions, !(child->flags & CLONE_CLEAR_SIGHAND));
+    if (!(child->flags & CLONE_SIGHAND))
+        actions_restore(child->actions, !(child->flags & CLONE_CLEAR_SIGHAND));
     sys(SYS_prctl, PR_SET_NAME, child->name);
     if (child->timer_slack) sys(SYS_prctl, PR_SET_TIMERSLACK, child->timer_slack);
     real_sigreturn(&child->context);
@@ -59,8 +62,8 @@ static long child_start(struct thread *t, struct clone_args *request, struct chi
     request->stack = (uintptr_t)child->stack;
     request->stack_size = sizeof child->stack;
     uint64_t by_structure[6] = {(uintptr_t)request, sizeof *request};
-    uint64_t by_registers[6] = {request->flags, request->stack + request->stack_size, request->parent_tid,
-                                request->child_tid, request->tls};
+    uint64_t by_registers[6] = {request->flags, request->stack + request->stack_size,
+                                request->parent_tid, request->child_tid, request->tls};
     return number_of(t) == SYS_clone3 ? clone_and_run(SYS_clone3, by_structure, child_run, child)
                                       : clone_and_run(SYS_clone, by_registers, child_run, child);
 }

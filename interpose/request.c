@@ -8,7 +8,8 @@
 #include "runtime/status.h"
 
 static long foreign_enter(struct thread *t, int16_t *sleepiness) {
-    if (!handoff_detach(&t->g, sleepiness)) return call_await_turn(t, bound_lane(BARROW_BOUND_FOREIGN, 0));
+    if (!handoff_detach(&t->g, sleepiness))
+        return call_await_turn(t, bound_lane(BARROW_BOUND_FOREIGN, 0));
     return pin_self(&t->g, BARROW_LOCK_FOREIGN) == PIN_MOVE ? CALL_MOVES : 0;
 }
 
@@ -62,7 +63,8 @@ long call_request(struct thread *t) {
     case BARROW_REQUEST_EXIT_SYSCALL:
     case REQUEST_FOREIGN_LEAVE: return foreign_leave(&t->g);
     case BARROW_REQUEST_MAXPROCS: return exchange(sched.maxprocs, ps_resize, number, BARROW_MAX_PS);
-    case BARROW_REQUEST_MAX_THREADS: return exchange(runtime.max_threads, bounds_set_max_threads, number, INT32_MAX);
+    case BARROW_REQUEST_MAX_THREADS:
+        return exchange(runtime.max_threads, bounds_set_max_threads, number, INT32_MAX);
     case BARROW_REQUEST_STATS: return stats(a[2], a[1]);
     case REQUEST_SHOW_COROUTINES: t->g.record.coroutines = a[2]; return 0;
     case REQUEST_LOG: log_text(&(struct text){(char *)a[2], a[1], a[1]}); return 0;

@@ -1,4 +1,5 @@
-/* Signals. Masks, pending sets and alternate stacks belong to the G, and handlers to barrow's table.
+/* Signals. Masks, pending sets and alternate stacks belong to the G, and handlers to barrow's
+ * table.
  *
  * Ms block every signal but ALWAYS_OPEN, so one sent to the process stays in the kernel, where a
  * signalfd can see it. The netpoller notices it, and it is offered to a G that accepts it.

@@ -130,7 +130,9 @@ static long send_to_thread(struct thread *t, int tid, const siginfo_t *info) {
         return tid_in_kernel(tid) < 0 ? -ESRCH : sys(SYS_tkill, m_self()->tid, signal);
     uint64_t opposites = opposites_of(signal);
     if (opposites) {
-        while (sys(SYS_rt_sigtimedwait, &opposites, NULL, &(struct timespec){0}, sizeof opposites) > 0) {}
+        while (sys(SYS_rt_sigtimedwait, &opposites, NULL, &(struct timespec){0}, sizeof opposites) >
+               0) {
+        }
         signals_discard(opposites);
     }
     if (signal == SIGNAL_SET_ID) credentials_round_begins(t);
@@ -175,7 +177,8 @@ long call_kill(struct thread *t) {
                    (target == runtime.pid || (target >= G_TID_FIRST && tid_in_kernel(target) > 0));
     if (to_self && signal > 0 && signal <= SIGNALS && (SIGNAL_BIT(signal) & ALWAYS_OPEN)) {
         siginfo_t info = sent_by_process(signal, SI_USER);
-        long error = number == SYS_kill ? 0 : copy_in_info(&info, a[2], signal, target == tid_of(t));
+        long error =
+            number == SYS_kill ? 0 : copy_in_info(&info, a[2], signal, target == tid_of(t));
         return error ? error : signal_hold(&info);
     }
     if (to_self) a[0] = (uint64_t)(target == tid_of(t) ? m_self()->tid : runtime.pid);
@@ -189,8 +192,8 @@ long call_kill(struct thread *t) {
 long call_wait_for_child(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     bool hangs = !(a[number_of(t) == SYS_wait4 ? 2 : 3] & 1 /* WNOHANG */);
-    long result = hangs ? call_blocking(t, surely_waits(), number_of(t), a)
-                        : call_at_once(number_of(t), a);
+    long result =
+        hangs ? call_blocking(t, surely_waits(), number_of(t), a) : call_at_once(number_of(t), a);
     if (result >= 0 && (signals_handled & SIGNAL_BIT(SIGCHLD))) signals_collect();
     return result;
 }

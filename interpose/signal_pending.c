@@ -31,7 +31,8 @@ static bool is_over_limit(const siginfo_t *info) {
 /* A timer has one signal pending at most, which counts the rest. */
 static bool merge_overrun(struct signal_queue *queue, const siginfo_t *info) {
     FOR_EACH (queued, &queue->list, struct queued_signal, link) {
-        if (queued->info.si_code != SI_TIMER || queued->info.si_timerid != info->si_timerid) continue;
+        if (queued->info.si_code != SI_TIMER || queued->info.si_timerid != info->si_timerid)
+            continue;
         queued->info.si_overrun += 1 + info->si_overrun;
         return true;
     }
@@ -77,8 +78,10 @@ static bool accepts(struct g *g, void *signal) {
 
 static bool wake_if_watching_files(struct g *g, void *unused) {
     (void)unused;
-    if (g->record.wait == BARROW_WAIT_READ || g->record.wait == BARROW_WAIT_POLL ||
-        g->record.state != BARROW_G_WAITING)
+    atomic_thread_fence(memory_order_seq_cst);
+    bool is_waiting = g->record.state == BARROW_G_WAITING;
+    atomic_signal_fence(memory_order_seq_cst); /* only then is `wait` this wait's */
+    if (!is_waiting || g->record.wait == BARROW_WAIT_READ || g->record.wait == BARROW_WAIT_POLL)
         g_wake_behind(g);
     return false;
 }
@@ -189,13 +192,15 @@ bool signal_dequeue(struct thread *t, uint64_t set, siginfo_t *info) {
 }
 
 static bool discard_from(struct g *g, void *set) {
-    for (siginfo_t info; pop(&thread_of(g)->signals.pending, *(uint64_t *)set, &info);) {}
+    for (siginfo_t info; pop(&thread_of(g)->signals.pending, *(uint64_t *)set, &info);) {
+    }
     return false;
 }
 
 void signals_discard(uint64_t set) {
     lock(&gs.lock);
-    for (siginfo_t info; pop(&process.held, set, &info);) {}
+    for (siginfo_t info; pop(&process.held, set, &info);) {
+    }
     if (process.queued) gs_visit(discard_from, &set);
     process.in_kernel &= ~set;
     publish();

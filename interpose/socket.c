@@ -9,13 +9,15 @@
 
 static long socket_opened(struct thread *t, long fd) {
     const uint64_t *a = arguments_of(t);
-    int family = (int)a[0], type = (int)a[1] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC), protocol = (int)a[2];
+    int family = (int)a[0], type = (int)a[1] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC),
+        protocol = (int)a[2];
     bool is_ip = family == AF_INET || family == AF_INET6;
-    enum descriptor_kind kind = type != SOCK_STREAM                              ? KIND_DATAGRAM
+    enum descriptor_kind kind = type != SOCK_STREAM                               ? KIND_DATAGRAM
                                 : is_ip && (!protocol || protocol == IPPROTO_TCP) ? KIND_TCP
                                                                                   : KIND_STREAM;
     if (family == AF_ALG) kind = KIND_DEVICE; /* its calls do work that poll does not follow */
-    struct descriptor *d = descriptor_known(t, descriptor_opened(t, fd, kind, a[1] & SOCK_NONBLOCK));
+    struct descriptor *d =
+        descriptor_known(t, descriptor_opened(t, fd, kind, a[1] & SOCK_NONBLOCK));
     if (fd >= 0 && d) POKE(d->is_local, family == AF_UNIX);
     return fd;
 }
@@ -70,7 +72,8 @@ long call_accept(struct thread *t) {
     if (bad_flags || !descriptor_is_socket(d) || !option_of((int)a[0], SO_ACCEPTCONN))
         return accepted(t, d, call_may_wait(t));
     /* One that was made before barrow woke up. */
-    if (PEEK(d->kind) == KIND_STREAM && PEEK(d->is_local) && option_of((int)a[0], SO_PROTOCOL) == IPPROTO_TCP) {
+    if (PEEK(d->kind) == KIND_STREAM && PEEK(d->is_local) &&
+        option_of((int)a[0], SO_PROTOCOL) == IPPROTO_TCP) {
         POKE(d->is_local, false);
         POKE(d->kind, KIND_TCP);
     }
@@ -121,7 +124,8 @@ long call_setsockopt(struct thread *t) {
     if (!d) return result;
     lock(&d->source.lock);
     if (level == SOL_SOCKET) d->timeouts[READER] = d->timeouts[WRITER] = TIMEOUT_UNKNOWN;
-    if (level == SOL_SOCKET && name == SO_RCVLOWAT) POKE(d->has_low_water, option_of((int)a[0], name) > 1);
+    if (level == SOL_SOCKET && name == SO_RCVLOWAT)
+        POKE(d->has_low_water, option_of((int)a[0], name) > 1);
     if (level == SOL_TCP && name == TCP_ULP && PEEK(d->kind) == KIND_TCP) {
         POKE(d->kind, KIND_STREAM); /* reads now stop at the end of a record */
         POKE(d->drained, 0);
@@ -147,7 +151,8 @@ long call_sendmmsg(struct thread *t) {
     struct descriptor *d = descriptor_of(t, (int)a[0]);
     if (!d) return -EBADF;
     if (PEEK(d->is_local) || !descriptor_is_socket(d)) descriptors_shared();
-    return a[3] & MSG_DONTWAIT || descriptor_never_waits(d) ? call_at_once(SYS_sendmmsg, a) : call_may_wait(t);
+    return a[3] & MSG_DONTWAIT || descriptor_never_waits(d) ? call_at_once(SYS_sendmmsg, a)
+                                                            : call_may_wait(t);
 }
 
 static bool can_await(const struct descriptor *d, int fd, enum role role) {
@@ -175,8 +180,9 @@ static long copy_between(struct thread *t, int from, int to, bool may_await) {
     struct descriptor *source = descriptor_of(t, from), *target = descriptor_of(t, to);
     if (!source || !target) return -EBADF;
     struct descriptor *file = PEEK(source->kind) == KIND_FILE ? source : target;
-    bool only_files_wait = PEEK(file->kind) == KIND_FILE &&
-                           (PEEK(target->kind) == KIND_FILE ? file == source : descriptor_is_nonblocking(target, to));
+    bool only_files_wait =
+        PEEK(file->kind) == KIND_FILE &&
+        (PEEK(target->kind) == KIND_FILE ? file == source : descriptor_is_nonblocking(target, to));
     return call_blocking(t, only_files_wait ? file_admission(file, LANE_OPEN_FILE) : may_wait(t),
                          number_of(t), a);
 }
@@ -193,9 +199,10 @@ long call_splice(struct thread *t) {
     int from = (int)a[0], to = (int)a[is_tee ? 1 : 2];
     struct descriptor *source = descriptor_of(t, from), *target = descriptor_of(t, to);
     /* O_NONBLOCK on either end can make the whole call non-blocking. */
-    bool may_await = t->call.cleanup ||
-                     (length && !(flags & SPLICE_F_NONBLOCK) && source && target && from != to &&
-                      (PEEK(source->kind) == KIND_PIPE || PEEK(target->kind) == KIND_PIPE) &&
-                      !descriptor_is_nonblocking(source, from) && !descriptor_is_nonblocking(target, to));
+    bool may_await =
+        t->call.cleanup ||
+        (length && !(flags & SPLICE_F_NONBLOCK) && source && target && from != to &&
+         (PEEK(source->kind) == KIND_PIPE || PEEK(target->kind) == KIND_PIPE) &&
+         !descriptor_is_nonblocking(source, from) && !descriptor_is_nonblocking(target, to));
     return copy_between(t, from, to, may_await);
 }

@@ -46,8 +46,8 @@ static void thread_limit(struct g *g, const char *which) {
 static void adopt_pending_signals(void) {
     siginfo_t pending[SIGNALS];
     size_t count = 0;
-    while (count < COUNT_OF(pending) &&
-           sys(SYS_rt_sigtimedwait, &(uint64_t){~0UL}, &pending[count], &(struct timespec){0}, sizeof(uint64_t)) > 0)
+    while (count < COUNT_OF(pending) && sys(SYS_rt_sigtimedwait, &(uint64_t){~0UL}, &pending[count],
+                                            &(struct timespec){0}, sizeof(uint64_t)) > 0)
         count++;
     for (const siginfo_t *info = pending; info < pending + count; info++) {
         if (info->si_code == SI_TKILL)
@@ -77,8 +77,8 @@ static void first_g_made(struct g *g) {
     m_prepare(ms.first);
 }
 
-const char *interpose_start(const struct interpose_options *options, struct runtime_options *scheduler,
-                            uint64_t mask) {
+const char *interpose_start(const struct interpose_options *options,
+                            struct runtime_options *scheduler, uint64_t mask) {
     interpose = *options;
     first_mask = mask;
     scheduler->g_size = sizeof(struct thread);

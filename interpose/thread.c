@@ -11,11 +11,13 @@ struct creation thread_creation(void) {
     struct creation creation;
     uintptr_t thread_pointer;
     __asm__ volatile("rdfsbase %0" : "=r"(thread_pointer));
-    bool found = copy_in(&creation, thread_pointer + (uintptr_t)interpose.creation_offset, sizeof creation);
+    bool found =
+        copy_in(&creation, thread_pointer + (uintptr_t)interpose.creation_offset, sizeof creation);
     return found ? creation : (struct creation){0};
 }
 
-static void describe(struct barrow_g *record, const struct thread *parent, const struct clone_args *request) {
+static void describe(struct barrow_g *record, const struct thread *parent,
+                     const struct clone_args *request) {
     struct creation creation = thread_creation();
     record->creator_tid = tid_of(parent);
     record->created_by = creation.created_by;
@@ -35,7 +37,8 @@ static void abandon(struct g *g) {
 
 static long thread_create(struct thread *t, const struct clone_args *request, uintptr_t stack) {
     uint64_t flags = request->flags, needed = CLONE_VM | CLONE_SIGHAND;
-    if ((flags & needed) != needed || flags & (CLONE_NEWUSER | CLONE_NEWPID | CLONE_PIDFD | CLONE_CLEAR_SIGHAND) ||
+    if ((flags & needed) != needed ||
+        flags & (CLONE_NEWUSER | CLONE_NEWPID | CLONE_PIDFD | CLONE_CLEAR_SIGHAND) ||
         request->set_tid_size)
         return -EINVAL;
     struct g *g = g_create(0);
@@ -89,12 +92,14 @@ long call_clone(struct thread *t) {
         if (error) return error;
         stack = request.stack + request.stack_size;
     } else if (number_of(t) == SYS_clone) {
-        request = (struct clone_args){.flags = (uint32_t)a[0], .parent_tid = a[2], .child_tid = a[3], .tls = a[4]};
+        request = (struct clone_args){
+            .flags = (uint32_t)a[0], .parent_tid = a[2], .child_tid = a[3], .tls = a[4]};
         stack = a[1];
     } else {
         request.flags = SIGCHLD | (number_of(t) == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0);
     }
-    return request.flags & CLONE_THREAD ? thread_create(t, &request, stack) : process_create(t, request, stack);
+    return request.flags & CLONE_THREAD ? thread_create(t, &request, stack)
+                                        : process_create(t, request, stack);
 }
 
 /* Once its tid word is cleared, the thread's stack and TLS may be another's. */

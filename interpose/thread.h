@@ -75,14 +75,18 @@ struct thread {
     struct stack *fresh_stack; /* for the thread that it is creating */
     uint32_t tid_holds;
     _Atomic bool has_resource; /* is locked for BARROW_LOCK_RESOURCE, with or without `tid_holds` */
-    uint64_t timer_slack; /* 0: the M's */
+    uint64_t timer_slack;      /* 0: the M's */
 };
 
 static inline struct thread *thread_of(struct g *g) { return (struct thread *)g; }
-static inline struct barrow_registers *registers_of(struct thread *t) { return &t->g.record.registers; }
+static inline struct barrow_registers *registers_of(struct thread *t) {
+    return &t->g.record.registers;
+}
 static inline int tid_of(const struct thread *t) { return t->g.record.tid; }
 static inline long number_of(const struct thread *t) { return (int)t->g.record.registers.rax; }
-static inline const uint64_t *arguments_of(const struct thread *t) { return t->g.record.registers.arg; }
+static inline const uint64_t *arguments_of(const struct thread *t) {
+    return t->g.record.registers.arg;
+}
 
 /* By its tid, or by that of the M that it is locked to. The caller holds gs.lock. */
 struct thread *thread_find(int tid);

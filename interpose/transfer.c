@@ -27,7 +27,9 @@ static bool is_plain(long number) { return number == SYS_read || number == SYS_w
 
 static int flags_of(const struct thread *t) {
     long number = number_of(t);
-    return has_flags(number) ? (int)arguments_of(t)[3] : has_message(number) ? (int)arguments_of(t)[2] : 0;
+    return has_flags(number)     ? (int)arguments_of(t)[3]
+           : has_message(number) ? (int)arguments_of(t)[2]
+                                 : 0;
 }
 
 /* The G's call as it was made, but for waiting. */
@@ -46,7 +48,8 @@ static long try_whole(struct thread *t, const struct descriptor *d, int fd) {
 
 /* Points `rest` at what follows the first `done` bytes: the remainder of a buffer that has been
  * begun, or else all that have not. False if nothing follows. */
-static bool find_rest(const struct thread *t, size_t done, struct msghdr *rest, struct iovec *part) {
+static bool find_rest(const struct thread *t, size_t done, struct msghdr *rest,
+                      struct iovec *part) {
     const uint64_t *a = arguments_of(t);
     long number = number_of(t);
     struct msghdr all = {.msg_iov = (void *)a[1], .msg_iovlen = a[2]};
@@ -61,7 +64,8 @@ static bool find_rest(const struct thread *t, size_t done, struct msghdr *rest, 
         if (!copy_in(part, (uintptr_t)&all.msg_iov[i], sizeof *part)) return false;
         if (done >= part->iov_len) continue;
         *part = (struct iovec){(char *)part->iov_base + done, part->iov_len - done};
-        if (!done) *rest = (struct msghdr){.msg_iov = &all.msg_iov[i], .msg_iovlen = all.msg_iovlen - i};
+        if (!done)
+            *rest = (struct msghdr){.msg_iov = &all.msg_iov[i], .msg_iovlen = all.msg_iovlen - i};
         return true;
     }
     return false;
@@ -123,7 +127,8 @@ static long try_reading_fifo(struct thread *t, int fd) {
 static bool terminal_follows_poll(int fd, enum role role) {
     struct termios modes;
     int group;
-    if ((sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) == (role == READER ? O_WRONLY : O_RDONLY)) return false;
+    if ((sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) == (role == READER ? O_WRONLY : O_RDONLY))
+        return false;
     if (role == WRITER || sys(SYS_ioctl, fd, TIOCGPTN, &group) == 0) return true;
     if (sys(SYS_ioctl, fd, TIOCGPGRP, &group) == 0 && group != sys(SYS_getpgrp)) return false;
     return sys(SYS_ioctl, fd, TCGETS, &modes) == 0 &&
@@ -144,7 +149,8 @@ static long transfer(struct thread *t, struct descriptor *d, enum role role) {
             descriptor_misjudged(d);
             return RESTART_ALWAYS;
         }
-        bool refuses_flag = result == -EOPNOTSUPP && !has_flags(number_of(t)) && !has_message(number_of(t));
+        bool refuses_flag =
+            result == -EOPNOTSUPP && !has_flags(number_of(t)) && !has_message(number_of(t));
         if (LIKELY(!refuses_flag && result != IO_CANNOT_WAIT)) return result;
         if (kind == KIND_PIPE && role == READER && (result = try_reading_fifo(t, fd)) != -EAGAIN)
             return result;
@@ -161,8 +167,10 @@ static long read_or_write(struct thread *t, enum role role) {
     enum descriptor_kind kind = PEEK(d->kind);
     if (kind == KIND_FILE) return file_transfer(t, d, role);
     if (t->call.stage == TRYING && !t->call.cleanup) {
-        bool has_options = (number == SYS_preadv2 || number == SYS_pwritev2) && ((long)a[3] != -1 || (int)a[5]);
-        if (kind == KIND_DEVICE || has_options || !a[2] || (role == READER && PEEK(d->has_low_water)))
+        bool has_options =
+            (number == SYS_preadv2 || number == SYS_pwritev2) && ((long)a[3] != -1 || (int)a[5]);
+        if (kind == KIND_DEVICE || has_options || !a[2] ||
+            (role == READER && PEEK(d->has_low_water)))
             t->call.stage = IN_KERNEL;
         else if (kind == KIND_TERMINAL)
             t->call.stage = terminal_follows_poll((int)a[0], role) ? AWAITING_READINESS : IN_KERNEL;

@@ -18,7 +18,8 @@ static bool is_read, is_excluded;
 static const char *lookup(const char *name) {
     char **entry = environ ? environ : (char **)(initial_stack + *initial_stack + 2);
     for (size_t length = strlen(name); *entry; entry++)
-        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=') return *entry + length + 1;
+        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+            return *entry + length + 1;
     return NULL;
 }
 
@@ -46,7 +47,8 @@ const struct settings *state_settings(void) {
     for (int i = 0; i < SETTING_COUNT && !getauxval(AT_SECURE); i++) {
         const char *value = lookup(setting_table[i].variable);
         copies[i] = value ? strdup(value) : NULL;
-        if (copies[i] && !setting_apply(&setting_table[i], copies[i], &settings)) bad_values[i] = copies[i];
+        if (copies[i] && !setting_apply(&setting_table[i], copies[i], &settings))
+            bad_values[i] = copies[i];
     }
     if (settings.log && settings.log[0] != '/') make_log_absolute();
     is_excluded = settings.only && !list_names_program(settings.only);
@@ -63,7 +65,8 @@ void settings_complain(void) {
     for (int i = 0; i < SETTING_COUNT; i++) {
         const struct setting *setting = &setting_table[i];
         if (bad_values[i])
-            say("%s=%.*s is not %s; %s", setting->variable, 200, bad_values[i], setting->wanted, setting->fallback);
+            say("%s=%.*s is not %s; %s", setting->variable, 200, bad_values[i], setting->wanted,
+                setting->fallback);
         bad_values[i] = NULL;
     }
 }

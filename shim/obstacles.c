@@ -19,7 +19,8 @@ static bool has_go_note(const char *notes, size_t size) {
     for (size_t at = 0; at + sizeof(Elf64_Nhdr) + 4 <= size;) {
         const Elf64_Nhdr *note = (const void *)(notes + at);
         if (note->n_namesz == 4 && strcmp((const char *)(note + 1), "Go") == 0) return true;
-        at += sizeof *note + ROUND_UP((size_t)note->n_namesz, 4) + ROUND_UP((size_t)note->n_descsz, 4);
+        at += sizeof *note + ROUND_UP((size_t)note->n_namesz, 4) +
+              ROUND_UP((size_t)note->n_descsz, 4);
     }
     return false;
 }
@@ -30,8 +31,10 @@ static int examine_object(struct dl_phdr_info *object, size_t size, void *obstac
     (void)size;
     const char **found = obstacle;
     if (strstr(object->dlpi_name, "/vgpreload_")) *found = "the program runs under valgrind";
-    for (const Elf64_Phdr *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
-        if (segment->p_type == PT_NOTE && has_go_note((const char *)object->dlpi_addr + segment->p_vaddr, segment->p_memsz))
+    for (const Elf64_Phdr *segment = object->dlpi_phdr;
+         segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == PT_NOTE &&
+            has_go_note((const char *)object->dlpi_addr + segment->p_vaddr, segment->p_memsz))
             *found = go;
     return *found != NULL;
 }
@@ -62,14 +65,18 @@ const char *obstacle_find(void) {
     const char *runtime_found = find_other_runtime();
     if (runtime_found) return runtime_found;
     if (has_other_threads()) return "the process already has other threads";
-    if (!(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE)) return "the processor or the kernel lacks FSGSBASE";
+    if (!(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE))
+        return "the processor or the kernel lacks FSGSBASE";
     if (gate_register_is_taken()) return "the program uses the GS register";
     if (has_shadow_stack()) return "the program has a shadow stack";
     stack_t alternate = {0};
     sys(SYS_sigaltstack, NULL, &alternate);
     if (alternate.ss_flags & SS_ONSTACK) return "the first thread was started on a signal stack";
-    if (!gate_dispatch_start()) return "the kernel or a seccomp filter refuses syscall user dispatch";
+    if (!gate_dispatch_start())
+        return "the kernel or a seccomp filter refuses syscall user dispatch";
     gate_dispatch_stop();
     long refusal = sys(SYS_epoll_pwait2, -1);
-    return refusal == -ENOSYS || refusal == -EPERM ? "the kernel or a seccomp filter refuses epoll_pwait2" : NULL;
+    return refusal == -ENOSYS || refusal == -EPERM
+               ? "the kernel or a seccomp filter refuses epoll_pwait2"
+               : NULL;
 }

@@ -24,7 +24,8 @@ static void add_numbers(const char *line, void *argument) {
 
 static void read_numbers(const char *directory, const char *name, struct numbers *numbers) {
     char path[PATH_MAX + 32];
-    if (snprintf(path, sizeof path, "%s/%s", directory, name) > 0) text_read_lines(path, add_numbers, numbers);
+    if (snprintf(path, sizeof path, "%s/%s", directory, name) > 0)
+        text_read_lines(path, add_numbers, numbers);
 }
 
 static void limit_by_group(const char *directory, unsigned *limit) {
@@ -39,13 +40,17 @@ static void limit_by_group(const char *directory, unsigned *limit) {
 /* "0::/path", or "4:cpu,cpuacct:/path". Any group above may have a quota too; and in a container
  * the mount may be the group itself, whatever the path says. */
 static void limit_by_hierarchy(const char *line, void *limit) {
-    const char *controllers = strchr(line, ':'), *group = controllers ? strchr(++controllers, ':') : NULL;
+    const char *controllers = strchr(line, ':'),
+               *group = controllers ? strchr(++controllers, ':') : NULL;
     if (!group) return;
     int length = (int)(group - controllers);
-    if (length && !memmem(controllers, (size_t)length + 1, "cpu,", 4) && !memmem(controllers, (size_t)length + 1, "cpu:", 4))
+    if (length && !memmem(controllers, (size_t)length + 1, "cpu,", 4) &&
+        !memmem(controllers, (size_t)length + 1, "cpu:", 4))
         return;
     char directory[PATH_MAX];
-    if (snprintf(directory, sizeof directory, "/sys/fs/cgroup/%.*s%s/", length, controllers, group + 1) < 0) return;
+    if (snprintf(directory, sizeof directory, "/sys/fs/cgroup/%.*s%s/", length, controllers,
+                 group + 1) < 0)
+        return;
     for (char *slash; (slash = strrchr(directory + strlen("/sys/fs/cgroup"), '/'));) {
         *slash = '\0';
         limit_by_group(directory, limit);
@@ -54,7 +59,9 @@ static void limit_by_hierarchy(const char *line, void *limit) {
 
 unsigned processors_count(void) {
     cpu_set_t allowed[8];
-    unsigned count = sched_getaffinity(0, sizeof allowed, allowed) == 0 ? (unsigned)CPU_COUNT_S(sizeof allowed, allowed) : 1;
+    unsigned count = sched_getaffinity(0, sizeof allowed, allowed) == 0
+                         ? (unsigned)CPU_COUNT_S(sizeof allowed, allowed)
+                         : 1;
     if (count > 2) text_read_lines("/proc/self/cgroup", limit_by_hierarchy, &count);
     return count;
 }

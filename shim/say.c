@@ -7,7 +7,8 @@ static bool log_is_refused;
 
 static void complain_of_log(long error) {
     log_is_refused = true;
-    say("BARROW_LOG=%s cannot be opened: %s; using stderr", state_settings()->log, strerrordesc_np((int)-error));
+    say("BARROW_LOG=%s cannot be opened: %s; using stderr", state_settings()->log,
+        strerrordesc_np((int)-error));
 }
 
 void say_open_log(void) {

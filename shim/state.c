@@ -55,7 +55,8 @@ static void find_vdso_clock(void) {
  * first thread is without, glibc registers no other. */
 static bool rseq_change(int flags) {
     struct rseq *area = (void *)((char *)__builtin_thread_pointer() + __rseq_offset);
-    if (!__rseq_size || sys(SYS_rseq, area, MAX(__rseq_size, 32), flags, RSEQ_SIG) != 0) return false;
+    if (!__rseq_size || sys(SYS_rseq, area, MAX(__rseq_size, 32), flags, RSEQ_SIG) != 0)
+        return false;
     if (flags) area->cpu_id = (uint32_t)RSEQ_CPU_ID_REGISTRATION_FAILED;
     return true;
 }
@@ -120,7 +121,8 @@ static void wake(void) {
 
 bool state_wake(void) {
     enum state dormant = DORMANT;
-    if (PEEK(state) == DORMANT && !settings_exclude_program() && atomic_compare_exchange_strong(&state, &dormant, WAKING)) {
+    if (PEEK(state) == DORMANT && !settings_exclude_program() &&
+        atomic_compare_exchange_strong(&state, &dormant, WAKING)) {
         int saved_errno = errno;
         wake();
         errno = saved_errno;
@@ -137,5 +139,6 @@ __attribute__((constructor)) static void at_load(void) {
 
 __attribute__((destructor)) static void at_exit(void) {
     if (state == NATIVE && state_settings()->summary)
-        say("state=native gs=0 peak_gs=0 peak_threads=0 handoffs=0 preemptions=0 traps=0 patched=0 foreign_calls=0");
+        say("state=native gs=0 peak_gs=0 peak_threads=0 handoffs=0 preemptions=0 traps=0 patched=0 "
+            "foreign_calls=0");
 }

@@ -23,7 +23,8 @@ static __thread struct creation creation __attribute__((tls_model("initial-exec"
 ptrdiff_t creation_offset(void) { return (char *)&creation - (char *)__builtin_thread_pointer(); }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
-EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *), void *argument) {
+EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                            void *(*run)(void *), void *argument) {
     FIND_NEXT(pthread_create);
     state_wake();
     creation = (struct creation){(uintptr_t)__builtin_return_address(0), (uintptr_t)run};
@@ -78,5 +79,7 @@ void *makecontext_prepare(void) {
 /* What barrow.h calls. */
 EXPORTED long barrow_control(int what, long number, void *pointer);
 long barrow_control(int what, long number, void *pointer) {
-    return what >= 0 && what <= BARROW_REQUEST_STATS && state_wake() ? request(what, number, pointer) : 0;
+    return what >= 0 && what <= BARROW_REQUEST_STATS && state_wake()
+               ? request(what, number, pointer)
+               : 0;
 }
