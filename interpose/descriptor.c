@@ -165,7 +165,7 @@ static void orphan_moved(struct hidden_fd *orphan, int old_number) {
     (void)old_number;
     struct descriptor *d = CONTAINER_OF(orphan, struct descriptor, orphan);
     lock(&d->source.lock);
-    netpoll_renumber(&d->source, orphan->number);
+    netpoll_resume(&d->source, orphan->number);
     unlock(&d->source.lock);
 }
 
@@ -173,7 +173,7 @@ static void orphan_moved(struct hidden_fd *orphan, int old_number) {
 static bool make_orphan(struct descriptor *d, unsigned fd) {
     d->orphan.moved = orphan_moved;
     if (hidden_fd_duplicate(&d->orphan, (int)fd) < 0) return false;
-    netpoll_renumber(&d->source, d->orphan.number);
+    netpoll_resume(&d->source, d->orphan.number);
     table.blocks[fd / SLOTS][fd % SLOTS] = NULL;
     return true;
 }

@@ -214,6 +214,19 @@ static long ask_epoll(struct thread *t, struct descriptor *d, int fd) {
     return result ? result : -EAGAIN;
 }
 
+/* The netpoller must not look meanwhile: on another M a signalfd is not ready, and the kernel would
+ * take it off the list of those that are. */
+static long ask_epoll_lending(struct thread *t, struct descriptor *d) {
+    lock(&d->source.lock);
+    netpoll_suspend(&d->source);
+    uint64_t lent = signals_lend_to_files(t);
+    long result = ask_epoll(t, d, d->source.fd);
+    signals_reclaim(t, lent);
+    netpoll_resume(&d->source, d->source.fd);
+    unlock(&d->source.lock);
+    return result;
+}
+
 long call_epoll_wait(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     long number = number_of(t);
@@ -226,9 +239,9 @@ long call_epoll_wait(struct thread *t) {
     struct descriptor *d = io_descriptor(t, (int)a[0]);
     if (!d) return -EBADF;
     if (t->call.stage == IN_KERNEL || PEEK(d->kind) == KIND_DEVICE) return real_call(t, 4);
-    uint64_t lent = signals_lend_to_files(t);
-    long result = t->call.until ? io_retry(t, d, READER, ask_epoll) : ask_epoll(t, d, (int)a[0]);
-    if (UNLIKELY(lent)) signals_reclaim(t, lent);
+    long result = UNLIKELY(signals_can_lend_to_files(t)) ? ask_epoll_lending(t, d) : -EAGAIN;
+    if (result == -EAGAIN)
+        result = t->call.until ? io_retry(t, d, READER, ask_epoll) : ask_epoll(t, d, (int)a[0]);
     if (result == IO_CANNOT_WAIT) return real_call(t, 4);
     return result == -EAGAIN ? 0 : result == RESTART_IF_ASKED ? -EINTR : result;
 }

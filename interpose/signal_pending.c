@@ -248,6 +248,10 @@ static uint64_t lend_from(struct signal_queue *queue, uint64_t set, int mark) {
     return lent;
 }
 
+bool signals_can_lend_to_files(const struct thread *t) {
+    return (t->signals.pending.set | process.held.set) & process_signals.by_file;
+}
+
 uint64_t signals_lend(struct thread *t, uint64_t set) {
     set &= t->signals.mask & ~SIGNAL_BIT(POKE_SIGNAL);
     if (!(set & (t->signals.pending.set | process.held.set))) return 0;

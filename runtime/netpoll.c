@@ -117,19 +117,19 @@ bool netpoll_has_waiters(const struct poll_source *source) {
            source->waiters[POLLER].first;
 }
 
-static void remove_from_epoll(struct poll_source *source) {
+void netpoll_suspend(struct poll_source *source) {
     if (source->added) control(EPOLL_CTL_DEL, source->fd, 0, 0);
     source->added = false;
 }
 
-void netpoll_renumber(struct poll_source *source, int fd) {
-    remove_from_epoll(source);
+void netpoll_resume(struct poll_source *source, int fd) {
+    netpoll_suspend(source);
     source->fd = fd;
     if (source->armed) arm(source, source->armed);
 }
 
 void netpoll_forget(struct poll_source *source, bool file_ends) {
-    if (!file_ends) remove_from_epoll(source);
+    if (!file_ends) netpoll_suspend(source);
     source->added = false;
     source->unheeded = 0;
     POKE(source->armed, 0);
@@ -164,7 +164,7 @@ static void stamp_and_wake(struct poll_source *source, uint32_t events, uint64_t
     }
     source->unheeded = heeded ? 0 : source->unheeded + 1;
     if (source->unheeded >= MOST_UNHEEDED && !netpoll_has_waiters(source)) {
-        remove_from_epoll(source);
+        netpoll_suspend(source);
         POKE(source->armed, 0);
     }
 }

@@ -52,8 +52,9 @@ long netpoll_join(struct poll_source *source, struct poll_waiter *waiter);
 void netpoll_leave(struct poll_waiter *waiter);
 bool netpoll_has_waiters(const struct poll_source *source);
 
-/* Follows the open file to another number. */
-void netpoll_renumber(struct poll_source *source, int fd);
+/* In between, the kernel does not look at the open file. Resuming follows it to any number. */
+void netpoll_suspend(struct poll_source *source);
+void netpoll_resume(struct poll_source *source, int fd);
 
 /* Before a close. If that will end the file, the kernel need not be told. */
 void netpoll_forget(struct poll_source *source, bool file_ends);

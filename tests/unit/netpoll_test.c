@@ -101,7 +101,7 @@ TEST(one_edge_wakes_every_poller) { play_crowd(POLLER, NULL); }
 static void renumber(void) {
     int old = sources[0].fd;
     lock(&sources[0].lock);
-    netpoll_renumber(&sources[0], (int)sys(SYS_dup, old));
+    netpoll_resume(&sources[0], (int)sys(SYS_dup, old));
     unlock(&sources[0].lock);
     sys(SYS_close, old);
 }
