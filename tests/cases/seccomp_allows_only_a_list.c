@@ -59,6 +59,7 @@ static void work_confined(long may_start_threads) {
     converse();
     if (!may_start_threads) return;
     JOIN(echoer);
+    CHECK_EQ(futex(map(PAGE, PROT_READ | PROT_WRITE, MAP_SHARED), FUTEX_WAKE, 1, 0, NULL, 0), 0);
     echoer = START(echo, 0);
     converse();
     JOIN(echoer);

@@ -1,6 +1,6 @@
 /* Each kind of mutex in shared memory excludes the threads of two processes, tells its owner from
- * every other thread, and outlasts a cancelled wait. A robust one is passed on, to a waiter in
- * another process, when its owner's thread ends. */
+ * every other thread, and outlasts a signal and a cancelled wait. A robust one is passed on, to a
+ * waiter in another process, when its owner's thread ends. */
 #include "scenes.h"
 
 enum { ROBUST = 1, INHERITS = 2, RECURSIVE = 4, KINDS = 8, ROUNDS = 30 };
@@ -58,6 +58,25 @@ static long wait_until_cancelled(long unused UNUSED) {
     return 0;
 }
 
+static HANDLER(ignore) {}
+
+static long lock_and_unlock(long unused UNUSED) {
+    CHECK_EQ(pthread_mutex_lock(&shared->mutex), 0);
+    return pthread_mutex_unlock(&shared->mutex);
+}
+
+static void signal_a_waiter(void) {
+    handle(SIGUSR1, ignore, 0);
+    CHECK_EQ(pthread_mutex_lock(&shared->mutex), 0);
+    struct errand *waiter = begin(lock_and_unlock, 0);
+    for (int round = 0; round < 5; round++) {
+        pthread_kill(waiter->thread, SIGUSR1);
+        sleep_ms(2);
+    }
+    unlock(NULL);
+    CHECK_EQ(finish(waiter), 0);
+}
+
 static void *end_holding(void *argument) {
     CHECK_EQ(pthread_mutex_lock(&shared->mutex), 0);
     shared->held = true;
@@ -87,6 +106,7 @@ int main(void) {
         CHECK_EQ(reap(child), 0);
         CHECK_EQ(shared->count, 6 * ROUNDS);
 
+        signal_a_waiter();
         struct errand *waiter = begin(wait_until_cancelled, 0);
         CHECK_EQ(pthread_cancel(waiter->thread), 0);
         CHECK_EQ(finish(waiter), PTHREAD_CANCELED);
