@@ -87,7 +87,11 @@ static long with_two_words(struct thread *t, int operation, bool private) {
     return futex_requeue(a[0], a[4], (int)a[2], (int)a[3], operation == FUTEX_REQUEUE ? NULL : &last);
 }
 
-static long futex_in_kernel(struct thread *t) { return wait_in_kernel(t, SYS_futex, arguments_of(t)); }
+/* No handler ends the wait for a PI lock. glibc would take EINTR to mean that it has the lock. */
+static long futex_in_kernel(struct thread *t) {
+    long result = wait_in_kernel(t, SYS_futex, arguments_of(t));
+    return result == RESTART_IF_ASKED ? RESTART_ALWAYS : result;
+}
 
 static long with_inheritance(struct thread *t, int operation, bool private, clockid_t clock) {
     const uint64_t *a = arguments_of(t);

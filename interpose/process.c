@@ -89,6 +89,7 @@ long process_create(struct thread *t, struct clone_args request, uintptr_t stack
     child_prepare(child, t, request.flags, stack);
     bool shares = request.flags & CLONE_VM;
     m_self()->lasting = true; /* PR_SET_PDEATHSIG follows the parent's thread */
+    thread_note_fork(t);
     descriptors_shared();
     handoff_begin(&t->g, releases(t));
     uint64_t mask = m_mask(SIG_SETMASK, ~0UL);

@@ -2,7 +2,7 @@
  * a change. Most programs never need it. */
 #include "interpose/shared_memory.h"
 
-#include "interpose/interpose.h"
+#include "interpose/seccomp.h"
 #include "runtime/pool.h"
 #include "runtime/text.h"
 
@@ -49,10 +49,17 @@ static bool overlaps(uintptr_t start, size_t size) {
     return low < shared.count && shared.ranges[low].start < start + size;
 }
 
+static bool may_read_mappings(void) {
+    const struct thread *t = thread_of(m_self()->current);
+    return !t || (seccomp_allows(t, SYS_open) && seccomp_allows(t, SYS_read) &&
+                  seccomp_allows(t, SYS_close));
+}
+
 bool memory_is_shared(uintptr_t address) {
     lock(&shared.lock);
-    if (!shared.current) read_mappings();
-    bool is_shared = !shared.complete || overlaps(address, 1);
+    bool is_stale = !shared.current, is_unknown = is_stale && !may_read_mappings();
+    if (is_stale && !is_unknown) read_mappings();
+    bool is_shared = is_unknown || !shared.complete || overlaps(address, 1);
     unlock(&shared.lock);
     return is_shared;
 }

@@ -1,9 +1,9 @@
 /* POSIX timers that signal one thread. The kernel knows no G, so they signal sysmon, which passes
  * the signal on. */
+#include "interpose/attributes.h"
 #include "interpose/call.h"
 #include "interpose/clock_id.h"
 #include "interpose/handlers.h"
-#include "runtime/pin.h"
 #include "runtime/pool.h"
 
 enum { BUCKETS = 256 };
@@ -79,7 +79,7 @@ long call_timer_create(struct thread *t) {
     if (a[1] && !copy_in(&event, a[1], sizeof event)) return -EFAULT;
     int tid = clock_thread(t, clock);
     if (tid) {
-        long m_tid = pin_other(tid, BARROW_LOCK_RESOURCE);
+        long m_tid = thread_reserve_m(t, tid);
         if (m_tid < 0) return m_tid == -ESRCH ? -EINVAL : m_tid;
         clock = clock_id_of_thread((int)m_tid);
     }
