@@ -24,6 +24,8 @@ target_compile_options(barrow_options INTERFACE
 
 include(cmake/Library.cmake)
 add_subdirectory(tools/barrow)
+include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -12,8 +12,10 @@ barrow_sources(ordinary_sources shim shim/patch/decode shim/foreign shim/corouti
 
 add_library(barrow_gate OBJECT ${gate_sources})
 target_link_libraries(barrow_gate PRIVATE barrow_options)
+# These undo what a distribution's flags may add. The stack protector reads TLS, fortified functions
+# are libc's, and link-time optimisation could move this code into a function that uses vectors.
 target_compile_options(barrow_gate PRIVATE
-  -mgeneral-regs-only -fno-stack-protector -U_FORTIFY_SOURCE -fcf-protection=none)
+  -mgeneral-regs-only -fno-stack-protector -Wp,-U_FORTIFY_SOURCE -fcf-protection=none -fno-lto)
 
 add_library(barrow_library SHARED ${ordinary_sources} $<TARGET_OBJECTS:barrow_gate>)
 target_link_libraries(barrow_library PRIVATE barrow_options)
