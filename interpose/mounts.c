@@ -88,15 +88,16 @@ static bool parse_line(const char *line, uint64_t *device, char point[PATH_KEPT]
 }
 
 static bool has_slots(void) {
-    return mounts.slots || (mounts.slots = pages_map(SLOTS * sizeof(struct mount)));
+    if (!mounts.slots) mounts.slots = pages_map(SLOTS * sizeof(struct mount));
+    return mounts.slots != NULL;
 }
 
-void mounts_add(const char *line, void *unused) {
+static void add_mount(const char *line, void *unused) {
     (void)unused;
     uint64_t device;
     char point[PATH_KEPT];
     struct trail trail;
-    if (!has_slots() || mounts.count == MOST_MOUNTS || !parse_line(line, &device, point)) return;
+    if (mounts.count == MOST_MOUNTS || !parse_line(line, &device, point)) return;
     trail_follow(&trail, point);
     if (trail.depth >= DEEPEST) return;
     uint64_t hash = trail.parts[trail.depth].hash;
@@ -118,7 +119,7 @@ static void refresh(void) {
     if (is_stale() && has_slots()) {
         for (unsigned i = 0; i < SLOTS && mounts.count; i++) POKE(mounts.slots[i].hash, 0);
         mounts.count = 0;
-        text_read_lines("/proc/thread-self/mountinfo", mounts_add, NULL);
+        text_read_lines("/proc/thread-self/mountinfo", add_mount, NULL);
         mounts.knows_directory = false;
         RELEASE(mounts.read_at, clock_refresh());
     }

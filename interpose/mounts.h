@@ -11,6 +11,3 @@ uint8_t mounts_bound_of_device(uint64_t device);
 uint8_t mounts_bound_of_path(const char *path); /* absolute, or from the working directory */
 
 void mounts_directory_changed(bool root_too);
-
-/* Adds one line of /proc/self/mountinfo to the table. */
-void mounts_add(const char *line, void *unused);

@@ -51,3 +51,8 @@ endfunction()
 
 barrow_add_fuzzer(signature ${signature_parser})
 barrow_add_fuzzer(settings shim/settings.c)
+barrow_add_fuzzer(mounts runtime/text.c)
+
+# The usual compiler sees the harnesses too, for its warnings and for compile_commands.json.
+add_library(fuzz_harnesses OBJECT mounts.c settings.c signature.c)
+target_link_libraries(fuzz_harnesses PRIVATE barrow_options)
