@@ -70,6 +70,9 @@ void actions_show_ignored(bool show);
 void signals_sort_mailbox(struct thread *t);
 void signals_sort_strays(void);
 
+/* Whether a POKE_SIGNAL or SYSMON_SIGNAL came from an M, rather than being for the program. */
+bool signal_is_barrows(const siginfo_t *info);
+
 static inline void signals_sort_caught(struct thread *t) {
     if (UNLIKELY(m_self()->attention)) signals_sort_mailbox(t);
 }

@@ -32,6 +32,12 @@ bool signal_is_fault(const siginfo_t *info) {
            !(info->si_signo == SIGBUS && info->si_code == BUS_MCEERR_AO);
 }
 
+/* At RLIMIT_SIGPENDING the kernel still delivers a tgkill, but forgets who sent it. */
+bool signal_is_barrows(const siginfo_t *info) {
+    return info->si_code == SI_TKILL ? info->si_pid == runtime.pid
+                                     : info->si_code == SI_USER && !info->si_pid && !info->si_uid;
+}
+
 bool interpose_recover(const siginfo_t *info, ucontext_t *context) {
     greg_t *pc = &context->uc_mcontext.gregs[REG_RIP];
     if (!signal_is_fault(info) || *pc < (greg_t)program_access_begin ||
@@ -55,8 +61,7 @@ void interpose_catch(struct m *m, const siginfo_t *info, ucontext_t *context) {
         t->signals.fault_trap = (uint8_t)registers[REG_TRAPNO];
         t->signals.fault_error = (uint32_t)registers[REG_ERR];
         mailbox_put(m->mailbox, info);
-    } else if (info->si_signo != POKE_SIGNAL || info->si_code != SI_TKILL ||
-               info->si_pid != runtime.pid) {
+    } else if (info->si_signo != POKE_SIGNAL || !signal_is_barrows(info)) {
         mailbox_put(&strays, info);
         sysmon_wake();
     }

@@ -25,7 +25,7 @@ static void m_started(struct m *m) {
 static void sysmon_signal(const siginfo_t *info) {
     if (info->si_code == SI_TIMER)
         timer_signal_forward(info);
-    else if (info->si_code != SI_TKILL || info->si_pid != runtime.pid)
+    else if (!signal_is_barrows(info))
         signal_hold(info);
     signals_sort_strays();
 }
