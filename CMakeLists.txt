@@ -14,6 +14,10 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra $<$<BOOL:${BARROW_WERROR}>:-Werror>)
+# valgrind 3.19 gives up on a process that has loaded clang's DWARF 5.
+if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
+  add_compile_options($<$<COMPILE_LANGUAGE:C,ASM>:-fdebug-default-version=4>)
+endif()
 
 # What the product's own code is compiled with.
 add_library(barrow_options INTERFACE)

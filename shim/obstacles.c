@@ -55,6 +55,11 @@ static const char *find_other_runtime(void) {
                : NULL;
 }
 
+/* A shared AddressSanitizer ends the program if another library was loaded before it, lest that one
+ * replace malloc. barrow does not. The program's own function, and ASAN_OPTIONS, go before this. */
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
+const char *__asan_default_options(void) { return "verify_asan_link_order=0"; }
+
 static bool has_shadow_stack(void) {
     uint64_t pointer = 0;
     __asm__ volatile("rdsspq %0" : "+r"(pointer)); /* does nothing without one */
@@ -69,9 +74,6 @@ const char *obstacle_find(void) {
         return "the processor or the kernel lacks FSGSBASE";
     if (gate_register_is_taken()) return "the program uses the GS register";
     if (has_shadow_stack()) return "the program has a shadow stack";
-    stack_t alternate = {0};
-    sys(SYS_sigaltstack, NULL, &alternate);
-    if (alternate.ss_flags & SS_ONSTACK) return "the first thread was started on a signal stack";
     if (!gate_dispatch_start())
         return "the kernel or a seccomp filter refuses syscall user dispatch";
     gate_dispatch_stop();
