@@ -1,5 +1,5 @@
 /* What all code behind the gate shares. That code interrupts libc, perhaps inside malloc, so it
- * calls no libc, touches no TLS and uses no vector register; the build checks this. */
+ * calls no libc, touches no TLS and uses no vector register; tests/structure checks this. */
 #pragma once
 #include <assert.h>
 #include <errno.h>

@@ -114,6 +114,16 @@ function(barrow_add_scripts folder register)
   endforeach()
 endfunction()
 
+# Each script of the current folder becomes the test SUITE/NAME.
+function(barrow_add_suite suite seconds)
+  barrow_add_scripts(${CMAKE_CURRENT_SOURCE_DIR} barrow_add_suite_test)
+endfunction()
+
+function(barrow_add_suite_test name script)
+  barrow_add_test(${suite}/${name} SECONDS ${seconds} LABELS ${suite}
+    ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} COMMAND bash ${script})
+endfunction()
+
 barrow_build_folder(cases cases)
 barrow_build_folder(product/programs programs INCLUDE ${PROJECT_SOURCE_DIR}/include cases)
 if(FUSE_FOUND)
@@ -131,7 +141,7 @@ barrow_add_scripts(real barrow_add_real_program)
 
 file(GLOB suites CONFIGURE_DEPENDS
   unit/CMakeLists.txt models/CMakeLists.txt fuzz/CMakeLists.txt command/CMakeLists.txt
-  patch/CMakeLists.txt)
+  patch/CMakeLists.txt structure/CMakeLists.txt install/CMakeLists.txt docs/CMakeLists.txt)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})

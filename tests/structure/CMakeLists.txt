@@ -1,0 +1,4 @@
+# Rules for the code itself: each script here is the test structure/NAME.
+
+file(GENERATE OUTPUT gate_objects CONTENT "$<JOIN:$<TARGET_OBJECTS:barrow_gate>,\n>\n")
+barrow_add_suite(structure 60)
