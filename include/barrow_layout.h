@@ -14,9 +14,10 @@
 #define BARROW_LAYOUT_MAGIC 0x0a776f7272616221 /* "!barrow\n" */
 
 enum {
-    BARROW_LAYOUT_VERSION = 1,
+    BARROW_LAYOUT_VERSION = 2,
     BARROW_MAX_PS = 256,
     BARROW_MAX_BOUNDS = 64,
+    BARROW_CREATOR_FRAMES = 4,
     BARROW_TRACE_EVENTS = 1 << 18,
 };
 
@@ -90,8 +91,8 @@ struct barrow_g {
     uint8_t bound; /* IN_CALL, or in a foreign call: an index into `bounds` */
 
     int32_t tid, creator_tid;
-    uint64_t created_by;    /* return address of the call of pthread_create, or 0 */
-    uint64_t start_routine; /* or 0 */
+    /* Return addresses on the creator's stack, that of pthread_create first; then zeros. */
+    uint64_t created_by[BARROW_CREATOR_FRAMES];
     uint64_t created_at;
     uint64_t cpu_time;              /* sampled, until the program asks for a thread's clock */
     uint64_t stack_low, stack_high; /* 0 if unknown; outside them, it is in a coroutine */

@@ -14,18 +14,20 @@ static inline bool range_has(struct address_range range, uintptr_t address) {
 
 /* The pthread_create wrapper keeps this in TLS while it runs. */
 struct creation {
-    uintptr_t created_by, start_routine;
+    uintptr_t frame; /* the wrapper's frame pointer */
+    uintptr_t start_routine;
 };
 
 struct interpose_options {
     void (*catch_signal)(int, siginfo_t *, void *); /* the handler that the kernel knows */
     void (*restorer)(void);
-    bool (*start_dispatch)(void);   /* on the calling kernel thread */
-    void (*stop_patching)(void);    /* for good: a seccomp filter may forbid its calls */
+    bool (*start_dispatch)(void);           /* on the calling kernel thread */
+    void (*stop_patching)(void);            /* for good: a seccomp filter may forbid its calls */
     void (*leave_process)(bool own_memory); /* first thing in a child: take GS off the M */
     /* Between an address in a stub and the one that the program knows. */
     uintptr_t (*program_pc)(uintptr_t pc), (*resume_pc)(uintptr_t pc);
     void (*describe_call_site)(const struct barrow_registers *registers, char *text, size_t size);
+    void (*find_callers)(uintptr_t frame, uint64_t *callers, size_t most);
     struct address_range libc, libc_syscall_function;
     ptrdiff_t creation_offset; /* from the FS base */
     bool summary;
@@ -42,8 +44,8 @@ extern struct code_guard {
 
 /* Makes the calling thread, which blocks every signal and had `mask`, the first G. Returns NULL, or
  * why not, with nothing changed. */
-const char *interpose_start(const struct interpose_options *options, struct runtime_options *scheduler,
-                            uint64_t mask);
+const char *interpose_start(const struct interpose_options *options,
+                            struct runtime_options *scheduler, uint64_t mask);
 
 /* The last step of starting. From here on the caller may be preempted, as the program may. */
 void interpose_open_signals(void);

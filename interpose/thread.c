@@ -20,8 +20,8 @@ static void describe(struct barrow_g *record, const struct thread *parent,
                      const struct clone_args *request) {
     struct creation creation = thread_creation();
     record->creator_tid = tid_of(parent);
-    record->created_by = creation.created_by;
-    record->start_routine = creation.start_routine;
+    if (interpose.find_callers)
+        interpose.find_callers(creation.frame, record->created_by, BARROW_CREATOR_FRAMES);
     memcpy(record->name, parent->g.record.name, sizeof record->name);
     if (!request->stack_size) return;
     record->stack_low = request->stack;

@@ -74,6 +74,8 @@ static bool admit(struct m *m, struct g *g, struct admission admission) {
         RELEASE(p->in_call, m->call_token); /* pairs with handoff_retake */
     } else if (p) {
         hand_off(m, p);
+    } else {
+        trace(BARROW_EVENT_HANDOFF, m, NULL, (uint32_t)g->record.registers.rax);
     }
     if (admission.sleepiness) sample_begin(m, sleepiness);
     return true;

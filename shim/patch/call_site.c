@@ -6,7 +6,7 @@
 #include "shim/patch/patch.h"
 #include "shim/patch/unwind.h"
 
-enum { MOST_FRAMES = 64, LONGEST_PATH = 512 };
+enum { MOST_FRAMES = 64, LONGEST_PATH = 512, KEPT_SHAPES = 1024 };
 
 static bool is_plumbing(const struct module *module, uintptr_t address) {
     return range_has(interpose.libc, address) || module->header == loader_facts.vdso_header ||
@@ -53,4 +53,37 @@ void call_site_describe(const struct barrow_registers *registers, char *text, si
         text_add(&out, "%s+0x%lx", file_name(&module, path), address - module.bias);
     else
         text_add(&out, "0x%lx", address);
+}
+
+/* Reading unwind tables costs more than starting a thread, so each shape is kept, in one word with
+ * the rest of its address. One that outlives its module can only give wrong callers. */
+static struct frame_shape shape_at(uintptr_t address) {
+    static _Atomic uint64_t shapes[KEPT_SHAPES];
+    union {
+        uint64_t word;
+        struct frame_shape shape;
+    } kept = {PEEK(shapes[address % KEPT_SHAPES])};
+    uint64_t tag = address / KEPT_SHAPES << FRAME_SHAPE_BITS;
+    if ((kept.word ^ tag) >> FRAME_SHAPE_BITS == 0) return kept.shape;
+
+    struct module module;
+    struct frame_entry entry;
+    kept.word = 0;
+    if (module_search(address, &module) && eh_frame_find(module.eh_frame_header, address, &entry))
+        kept.shape = unwind_shape(&entry, address);
+    POKE(shapes[address % KEPT_SHAPES], tag | kept.word % (1 << FRAME_SHAPE_BITS));
+    return kept.shape;
+}
+
+void call_site_find_callers(uintptr_t frame, uint64_t *callers, size_t most) {
+    struct frame_shape shape = {.size = frame ? 2 : 0, .from_rbp = true, .rbp_slot = 2};
+    uint64_t rsp = 0, rbp = frame, word = sizeof(uint64_t);
+    size_t count = 0;
+    while (shape.size) {
+        rsp = (shape.from_rbp ? rbp : rsp) + shape.size * word;
+        if (shape.rbp_slot && !copy_in(&rbp, rsp - shape.rbp_slot * word, word)) break;
+        if (!copy_in(&callers[count], rsp - word, word) || ++count == most) break;
+        shape = shape_at(callers[count - 1] - 1);
+    }
+    while (count < most) callers[count++] = 0;
 }

@@ -144,6 +144,18 @@ bool unwind_step(const struct frame_entry *entry, uintptr_t address,
     return caller[UNWIND_PC] != 0;
 }
 
+struct frame_shape unwind_shape(const struct frame_entry *entry, uintptr_t address) {
+    struct row row;
+    if (!find_row(entry, address, &row) || row.rules[UNWIND_PC].kind != ON_STACK ||
+        (row.base != UNWIND_RSP && row.base != UNWIND_RBP))
+        return (struct frame_shape){0};
+    struct rule rbp = row.rules[UNWIND_RBP];
+    uint64_t size = row.offset / sizeof(uint64_t);
+    uint64_t slot = rbp.kind == ON_STACK ? -(uint64_t)rbp.where / sizeof(uint64_t) : 0;
+    struct frame_shape shape = {size, row.base == UNWIND_RBP, slot};
+    return shape.size == size && shape.rbp_slot == slot ? shape : (struct frame_shape){0};
+}
+
 bool unwind_starts_function(const struct frame_entry *entry) {
     struct row row;
     return find_row(entry, entry->start, &row) && row.base == UNWIND_RSP &&

@@ -28,6 +28,12 @@ if command -v go >/dev/null; then
     shows '504 total' ' 500 [0-9.]+% await_work'
 fi
 
+for mode in native active; do
+    start_scene $mode handler
+    barrow dump --folded "$PID"
+    shows ';take_signal;[^ ]*;<signal handler>;read_silence;'
+done
+
 BARROW_COROUTINES=yield start_scene active coroutines 20
 barrow dump --json "$PID"
 holds 'j["groups"][0]["count"] == 20 and j["groups"][0]["coroutine"]'

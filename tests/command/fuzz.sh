@@ -8,12 +8,12 @@
 mkdir layout mounts
 python3 - <<'END'
 import struct
-chunk = struct.pack("<QQIII4x", 8, 0, 24, 264, 2)
-g = bytearray(264)
+chunk = struct.pack("<QQIII4x", 8, 0, 24, 288, 2)
+g = bytearray(288)
 g[188] = 4  # waiting
-g[240:248] = struct.pack("<Q", 16)  # its first coroutine
+g[264:272] = struct.pack("<Q", 16)  # its first coroutine
 open("layout/two_gs", "wb").write(chunk + g + g)
-open("layout/header", "wb").write(b"!barrow\n\1\0\0\0" + bytes(100))
+open("layout/header", "wb").write(b"!barrow\n\2\0\0\0" + bytes(100))
 END
 cat >mounts/table <<'END'
 21 1 254:0 / / rw,relatime shared:1 - ext4 /dev/vda rw

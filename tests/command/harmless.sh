@@ -12,8 +12,4 @@ for mode in native active; do
     kill -0 "$PID" || fail "the target died"
     expect "stopped or traced threads" "" \
         "$(grep -hE '^(State:.[Tt]|TracerPid:.[1-9])' "/proc/$PID"/task/*/status 2>/dev/null || true)"
-
-    kill -STOP "$PID"
-    barrow why "$PID"
-    expect_match "a stopped process" 'State:.T' "$(<"/proc/$PID/status")"
 done

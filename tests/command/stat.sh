@@ -23,6 +23,20 @@ barrow stat --prometheus
 shows "barrow_maxprocs\{pid=\"$PID\""
 refused 1 'needs a terminal' "$BARROW" top "$PID"
 
+barrow trace "$PID" -d 0.05 -o trace.json
+holds 'j["traceEvents"]' trace.json
+
+if ((EUID == 0)) && command -v setpriv >/dev/null; then
+    chmod 755 .
+    cp "$BARROW" "$LIBRARY" "$SCENES/scene" .
+    nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups ./barrow)
+    start_ready "${nobody[@]}" run ./scene crowd 20
+    run_natively "${nobody[@]}" stat --json "$PID"
+    holds 'j["gs"] == 24'
+    run_natively "${nobody[@]}" dump "$PID"
+    shows '20 Gs .*await_work \(scene.c'
+fi
+
 start_scene active hog 5
 barrow trace "$PID" -d 0.5 -o trace.json
 holds 'len({e["name"] for e in j["traceEvents"] if e.get("cat") == "run"}) >= 5' trace.json

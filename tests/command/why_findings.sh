@@ -20,6 +20,8 @@ for mode in native active; do
     shows 'Abandoned lock'
     why $mode hog 3
     shows 'CPU hog: 3 ' burn_cpu
+    why $mode loaded 64
+    [[ $(<out) != *"CPU hog"* ]] || fail "threads that keep waiting were called hogs"
     why $mode crowd 300
     shows 'Possible leak: 300 ' await_work
     if [[ $mode == native ]]; then shows 'On barrow it would need about'; else shows hire_crowd; fi
@@ -32,6 +34,13 @@ for mode in native active; do
     holds 'j["findings"] == []'
 done
 
+why active hog 5
+shows 'Waiting for a P: [1-5] G'
+BARROW_MAXTHREADS=20 why active file_lock 50
+shows 'threads in flock and [0-9]+ Gs queued behind' 'BARROW_MAXTHREADS allows 20'
+why active foreign 300
+shows '256 threads in read' '44 Gs queued for foreign call[^<]* at call_foreign' 'Each foreign call'
+[[ $(<out) != *leak* ]] || fail "Gs in foreign calls were called a leak"
 why active locked 5
 shows 'Locked to a kernel thread: 5 Gs' 'priority'
 BARROW_COROUTINES=yield why active coroutines 20

@@ -17,6 +17,11 @@ for mode in native active; do
     at_exit end_job KILL "$PID"
     eventually "a stuck fsync" is_stuck
 
+    if [[ $mode == active ]]; then
+        barrow trace "$PID" -d 1.5 -o trace.json
+        holds 'sum(e.get("cat") == "call" and e["name"] == "fsync" for e in j["traceEvents"]) >= 16' trace.json
+    fi
+
     # A disk that hangs outright must not hang the command.
     kill -STOP "$SLOWFS"
     LIMIT=10 barrow why --json "$PID"

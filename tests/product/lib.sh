@@ -71,9 +71,9 @@ expect_one_line() {
     expect_match "$1" "$2" "$(<"$T/err")"
 }
 
-# eventually WHAT COMMAND...: poll until COMMAND succeeds.
+# eventually WHAT COMMAND...: poll until COMMAND succeeds, for PATIENCE seconds at most.
 eventually() {
-    local deadline=$((SECONDS + 20))
+    local deadline=$((SECONDS + ${PATIENCE:-20}))
     until "${@:2}"; do
         ((SECONDS < deadline)) || fail "gave up waiting for $1"
         sleep 0.02

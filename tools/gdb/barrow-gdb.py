@@ -2,20 +2,25 @@
 
     info gs             list the Gs
     g TID [COMMAND]     run COMMAND, by default backtrace, on that G's stack
+    gcore [FILE]        as gdb's own, but with every G's stack
 
 The library may be stripped, so the layouts of barrow_layout.h are repeated here.
 """
+import os
 import struct
-from typing import Any, Iterator, NamedTuple, Optional
+from typing import Any, BinaryIO, Iterator, NamedTuple, Optional
 
 import gdb  # type: ignore
 import gdb.unwinder  # type: ignore
 
-LAYOUT_VERSION = 1
+LAYOUT_VERSION = 2
 REGISTERS = "rdi rsi rdx r10 r8 r9 rax rbx rbp r12 r13 r14 r15 rcx r11 rip cs rflags rsp ss".split()
 CHUNK = struct.Struct("<QIII")
 REGISTER_WORDS = struct.Struct(f"<{len(REGISTERS)}Q")
-G_FIELDS = struct.Struct("<16xQiBB2xi60x16s")
+G_FIELDS = struct.Struct("<16xQiBB2xi76x16s")
+ELF_HEADER = struct.Struct("<32xQ16xH")
+SEGMENT = struct.Struct("<IIQQ8xQ16x")
+PT_LOAD, PF_W, PAGE, COPY_SIZE = 1, 2, 4096, 1 << 20
 STATES = ["free", "runnable", "running", "in-call", "waiting"]
 WAITS = ["futex", "sleep", "read", "write", "poll", "signal", "queue"]
 
@@ -196,11 +201,56 @@ COMMAND is backtrace unless given; try "backtrace full" or "frame apply level 3 
         gdb.execute(command)
 
 
+def copy_readable(core: BinaryIO, offset: int, address: int, size: int) -> None:
+    try:
+        data = bytes(gdb.selected_inferior().read_memory(address, size))
+    except gdb.MemoryError:
+        if half := size // PAGE // 2 * PAGE:
+            copy_readable(core, offset, address, half)
+            copy_readable(core, offset + half, address + half, size - half)
+        return
+    if data != bytes(size):
+        core.seek(offset)
+        core.write(data)
+
+
+class GCore(gdb.Command):  # type: ignore[misc]
+    """Save a core file that has every G's stack.
+Usage: gcore [FILE]
+barrow's stacks share mappings, with guard pages inside them. generate-core-file leaves out
+the rest of a mapping from its first such page, so this fills that in."""
+
+    def __init__(self) -> None:
+        super().__init__("gcore", gdb.COMMAND_FILES, gdb.COMPLETE_FILENAME)
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        path = os.path.expanduser(argument.strip()) or f"core.{gdb.selected_inferior().pid}"
+        try:
+            said = gdb.execute(f"generate-core-file {path}", to_string=True)
+            with open(path, "r+b") as core:
+                self.fill_in(core)
+        except (gdb.error, OSError) as error:
+            raise gdb.GdbError(str(error)) from error
+        for line in said.splitlines(keepends=True):
+            if "Memory read failed" not in line:
+                gdb.write(line)
+
+    def fill_in(self, core: BinaryIO) -> None:
+        table, count = ELF_HEADER.unpack(core.read(ELF_HEADER.size))
+        core.seek(table)
+        for kind, flags, offset, address, size in SEGMENT.iter_unpack(
+                core.read(count * SEGMENT.size)):
+            if kind == PT_LOAD and flags & PF_W:
+                for done in range(0, size, COPY_SIZE):
+                    copy_readable(core, offset + done, address + done, min(COPY_SIZE, size - done))
+
+
 def install() -> None:
     unwinder = GUnwinder()
     gdb.unwinder.register_unwinder(None, unwinder, replace=True)
     InfoGs()
     OnG(unwinder)
+    GCore()
     gdb.execute("handle SIGSYS SIGURG nostop noprint pass", to_string=True)
 
 

@@ -1,5 +1,6 @@
 /* scene NAME [COUNT]: gets into a state for the barrow command to diagnose, prints "ready", and
  * stays so until it is killed. */
+#include "barrow.h"
 #include "workload.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -154,6 +155,38 @@ static void fragile(void) {
     for (long i = 0; i < count; i++) start(poll_briefly, NULL, 64);
 }
 
+SEEN static void wait_in_handler(int signal UNUSED) { read_silence(NULL); }
+
+SEEN static void *take_signal(void *unused) {
+    signal(SIGUSR1, wait_in_handler);
+    require(raise(SIGUSR1) == 0, "raise");
+    return unused;
+}
+
+static void handler(void) { start(take_signal, NULL, 64); }
+
+/* Each works a little and waits a little, like a server's threads under load. */
+SEEN static void *serve_requests(void *unused UNUSED) {
+    for (;; usleep(1))
+        for (volatile int turns = 0; turns < 20000; turns++) continue;
+    return NULL;
+}
+
+static void loaded(void) {
+    for (long i = 0; i < count; i++) start(serve_requests, NULL, 64);
+}
+
+SEEN static void *call_foreign(void *unused) {
+    barrow_enter_syscall();
+    read_silence(NULL);
+    barrow_exit_syscall();
+    return unused;
+}
+
+static void foreign(void) {
+    for (long i = 0; i < count; i++) start(call_foreign, NULL, 64);
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
@@ -168,7 +201,10 @@ int main(int argc, char **argv) {
                   {"locked", locked},
                   {"file_lock", file_lock},
                   {"coroutines", coroutines},
-                  {"fragile", fragile}};
+                  {"fragile", fragile},
+                  {"handler", handler},
+                  {"loaded", loaded},
+                  {"foreign", foreign}};
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* so that Yama lets the test look */
     count = argument(argc, argv, 2, 1);
     require(argc > 1 && sem_init(&never, 0, 0) == 0 && pipe(silent_pipe) == 0,

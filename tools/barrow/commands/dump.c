@@ -33,15 +33,32 @@ static void print_heading(const struct snapshot *snapshot, const struct group *g
     putchar('\n');
 }
 
+/* Every thread starts in the same few frames of libc's. */
+static size_t depth_without_start(const struct stack *stack) {
+    size_t depth = stack->depth;
+    while (depth && stack->frames[depth - 1]->system) depth--;
+    return depth ?: stack->depth;
+}
+
+/* The C++ library's templates would bury the program's own frames. Unless all is asked for, a run
+ * of them is shown by its outermost, on one row. */
+static void print_frames(const struct stack *stack) {
+    for (size_t i = 0, depth = all ? stack->depth : depth_without_start(stack); i < depth; i++) {
+        const struct frame *frame = stack->frames[i];
+        const char *text = describe_frame(frame);
+        if (frame->in_header && !all) {
+            if (i + 1 < stack->depth && stack->frames[i + 1]->in_header) continue;
+            text = text_shortened(text, screen_columns() - 1 - strlen("    "));
+        }
+        printf("    %s%s%s\n", colour(frame->system ? FAINT : PLAIN), text, colour(PLAIN));
+    }
+    if (stack->depth == 0) puts("    (its stack could not be read)");
+}
+
 static void print_group(const struct snapshot *snapshot, const struct group *group) {
     const struct thread *thread = group->example;
     print_heading(snapshot, group);
-    for (size_t i = 0; i < thread->stack->depth; i++) {
-        const struct frame *frame = thread->stack->frames[i];
-        printf("    %s%s%s\n", colour(frame->system ? FAINT : PLAIN), describe_frame(frame),
-               colour(PLAIN));
-    }
-    if (thread->stack->depth == 0) puts("    (its stack could not be read)");
+    print_frames(thread->stack);
     if (thread->created_by)
         printf("  created by %s\n", describe_stack(thread->created_by, SIZE_MAX));
 }
@@ -115,7 +132,7 @@ const struct command dump_command = {
                 "  barrow dump --pprof threads.pb.gz 1234 && go tool pprof -top threads.pb.gz\n",
     .least_operands = 1,
     .most_operands = 1,
-    .flags = {{"all", NULL, "list each thread by itself", &all, 'a'},
+    .flags = {{"all", NULL, "list each thread by itself, with every frame", &all, 'a'},
               {"folded", NULL, "print one line for each stack, for flame graphs", &folded, 0},
               {"pprof", "FILE", "write a profile for go tool pprof", &pprof, 0},
               JSON_FLAG(json)},

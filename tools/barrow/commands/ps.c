@@ -23,6 +23,7 @@ static void list_process(void *array, struct process *process, const char *probl
         put_number(object, "pid", (uint64_t)process->pid);
         put_text(object, "name", process->name);
         put_text(object, "state", state);
+        put_flag(object, "stopped", process->stopped);
         put_number(object, "gs", summary->gs);
         put_number(object, "threads", process->threads);
         put_number(object, "maxprocs", summary->maxprocs);
@@ -33,10 +34,11 @@ static void list_process(void *array, struct process *process, const char *probl
     }
 #define IF_ACTIVE(number) (active ? text_format("%" PRIu64, (uint64_t)(number)) : "-")
     progress_clear();
-    printf(ROW, text_format("%d", process->pid), state, IF_ACTIVE(summary->gs),
-           text_format("%u", process->threads), IF_ACTIVE(summary->maxprocs),
-           IF_ACTIVE(summary->blocked_ms), IF_ACTIVE(reading_queued_gs(&reading)),
-           active ? text_duration(reading.uptime) : "-", process->name);
+    printf(ROW, text_format("%d", process->pid), process->stopped ? "stopped" : state,
+           IF_ACTIVE(summary->gs), text_format("%u", process->threads),
+           IF_ACTIVE(summary->maxprocs), IF_ACTIVE(summary->blocked_ms),
+           IF_ACTIVE(reading_queued_gs(&reading)), active ? text_duration(reading.uptime) : "-",
+           process->name);
 }
 
 static int ps(char **operands) {

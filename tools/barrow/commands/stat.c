@@ -82,6 +82,7 @@ static int stat_process(char **operands) {
     int64_t interval = operands[1] ? command_parse_seconds("INTERVAL", operands[1]) : 0;
     size_t rows = !interval ? 1 : operands[2] ? parse_count(operands[2]) : SIZE_MAX;
     process_open_active(&now.process, operands[0]);
+    process_warn_if_stopped(&now.process);
     for (size_t row = 0; row < rows; row++) {
         if (row) sleep_until(monotonic_now() + interval);
         if (!reading_update(&now)) {

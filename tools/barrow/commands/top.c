@@ -54,6 +54,7 @@ static void draw_totals(struct screen *screen) {
     put(screen->row, 0, A_BOLD, "%s (pid %d), on barrow for %" PRId64 ":%02d:%02d",
         now->process.name, now->process.pid, seconds / 3600, (int)(seconds / 60 % 60),
         (int)(seconds % 60));
+    if (now->process.stopped) addnstr(", stopped", COLS - getcurx(stdscr));
     if (COLS >= 70) put(screen->row, COLS - 7, A_DIM, "q quits");
     screen->row++;
     put(begin_line(screen, "Gs"), AFTER_LABEL, A_NORMAL,

@@ -74,6 +74,7 @@ static int trace(char **operands) {
     struct recording recording = {0};
     int64_t length = command_parse_seconds("--duration", duration);
     process_open_active(&process, operands[0]);
+    process_warn_if_stopped(&process);
     bool to_stdout = !strcmp(output, "-");
     FILE *out = to_stdout ? stdout : fopen(output, "we");
     if (!out) fail("cannot write %s: %s; choose another file", output, strerror(errno));
@@ -85,6 +86,8 @@ static int trace(char **operands) {
     read_names(&process, &recording);
     timeline_write(out, &process, &recording);
     if (recording.lost) say("%s came too fast to be read", text_count(recording.lost, "event"));
+    if (!recording.count && !process.stopped)
+        say("no G ran meanwhile; trace for longer, or while the process has work");
     if (to_stdout) return 0;
     if (ferror(out) || fclose(out) != 0)
         fail("cannot write %s: %s; choose another file", output, strerror(errno));

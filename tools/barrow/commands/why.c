@@ -21,7 +21,7 @@ struct verdict {
     struct snapshot *snapshot;
     struct groups causes;
     struct findings findings;
-    size_t parked;
+    size_t parked, runnable;
     size_t shown_causes, shown_findings;
 };
 
@@ -82,6 +82,7 @@ static void print_as_json(const struct verdict *verdict) {
     json_object *object = json_of_snapshot(snapshot);
     if (snapshot->on_barrow) {
         put_number(object, "parked", verdict->parked);
+        put_number(object, "runnable", verdict->runnable);
     } else {
         put_number(object, "threads_on_barrow", threads_needed_on_barrow(snapshot));
         put_text(object, "saving", saving_of(snapshot));
@@ -159,7 +160,8 @@ static bool needs_advice(const struct verdict *verdict, const struct group *caus
     const struct thread *thread = cause->example;
     if (thread->state == THREAD_RUNNING && !thread->locks) return false;
     if (thread->futex.is_lock && verdict->shown_findings) return false; /* a finding says more */
-    return cause->count > 1 || (!thread_is_idle(thread) && thread->waited > SECOND);
+    bool waits_by_design = thread_is_idle(thread) || thread->call.kind == CALL_COMPLETION;
+    return cause->count > 1 || (!waits_by_design && thread->waited > SECOND);
 }
 
 /* Only for causes of weight: a tenth of the threads and queued Gs. */
@@ -181,8 +183,12 @@ static void print_advice(FILE *out, const struct verdict *verdict) {
 static void print_verdict(FILE *out, const struct verdict *verdict) {
     const struct snapshot *snapshot = verdict->snapshot;
     print_wrapped(out, "", describe_snapshot(snapshot));
-    if (verdict->parked)
-        fprintf(out, "Parked, holding no kernel thread: %s.\n", text_count(verdict->parked, "G"));
+    if (verdict->parked || verdict->runnable) {
+        fprintf(out, "Parked, holding no kernel thread: %s.", text_count(verdict->parked, "G"));
+        if (verdict->runnable)
+            fprintf(out, " Waiting for a P: %s.", text_count(verdict->runnable, "G"));
+        fputc('\n', out);
+    }
     if (verdict->shown_causes) fputc('\n', out);
     for (size_t i = 0; i < verdict->shown_causes; i++)
         print_cause(out, snapshot, &verdict->causes.all[i]);
@@ -234,6 +240,7 @@ static int why(char **operands) {
     for (size_t i = 0; i < snapshot->count; i++) {
         const struct thread *thread = &snapshot->threads[i];
         verdict.parked += thread->state == THREAD_PARKED && !thread->locks && !thread->is_coroutine;
+        verdict.runnable += thread->state == THREAD_RUNNABLE;
     }
     if (json) {
         print_as_json(&verdict);

@@ -69,12 +69,17 @@ static void end_run(struct timeline *timeline, int p, uint64_t time, const char 
     timeline->running[p] = NULL;
 }
 
+/* A foreign call begins with a request to barrow, whose number is far above the kernel's. */
+static const char *name_of_call(uint32_t number) {
+    return number > UINT16_MAX ? "foreign call" : call_name(number);
+}
+
 static void end_call(const struct timeline *timeline, struct map_entry *entry, uint64_t time) {
     const struct barrow_event *handoff = entry->value;
     if (!handoff) return;
     begin_event(timeline, 'X', BLOCKED_MS, handoff->m_tid, handoff->time);
     fprintf(timeline->out, "\"dur\":%.3f,\"cat\":\"call\",\"name\":\"%s\",\"args\":{\"g\":%d}}",
-            microseconds(handoff->time, time), call_name(handoff->detail), handoff->g_tid);
+            microseconds(handoff->time, time), name_of_call(handoff->detail), handoff->g_tid);
     entry->value = NULL;
 }
 
@@ -102,7 +107,7 @@ static void add_event(struct timeline *timeline, const struct barrow_event *even
     begin_event(timeline, 'i', PS, track_of_p(timeline, event->p), event->time);
     fprintf(timeline->out, "\"s\":\"t\",\"cat\":\"scheduler\",\"name\":\"%s\",\"args\":{\"g\":%d",
             kind, event->g_tid);
-    if (is_handoff) fprintf(timeline->out, ",\"call\":\"%s\"", call_name(event->detail));
+    if (is_handoff) fprintf(timeline->out, ",\"call\":\"%s\"", name_of_call(event->detail));
     if (is_steal) fprintf(timeline->out, ",\"from\":%u", event->detail);
     fputs("}}", timeline->out);
 }

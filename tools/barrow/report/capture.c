@@ -17,6 +17,7 @@ void capture_call(struct snapshot *snapshot, long number, const uint64_t arg[6],
 static void unwind_view(struct thread *thread) {
     const struct trace *trace = unwind(&view);
     thread->stack = symbols_of_trace(view.modules, trace);
+    thread->whole_stack = trace->complete;
     thread->in_coroutine = trace->in_coroutine;
 }
 

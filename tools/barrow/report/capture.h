@@ -4,7 +4,7 @@
 #include "report/snapshot.h"
 #include "target/interrupt.h"
 
-enum { CAPTURE_TRIES = 4 };
+enum { CAPTURE_TRIES = 8 };
 enum capture_depth { WITHOUT_STACK, WITH_STACK };
 
 void capture_kernel_threads(struct snapshot *snapshot, enum capture_depth depth);

@@ -37,7 +37,8 @@ static void describe_g(struct snapshot *snapshot, uint64_t record, const struct 
                               .locks = g->locks,
                               .waited = UNKNOWN_TIME,
                               .age = process_time_since(process, g->created_at),
-                              .cpu_time = (int64_t)(g->cpu_time & INT64_MAX)};
+                              .cpu_time = (int64_t)(g->cpu_time & INT64_MAX),
+                              .sleeps = g->wait_since};
     if (g->state == BARROW_G_RUNNING || g->state == BARROW_G_RUNNABLE) {
         thread->state = g->state == BARROW_G_RUNNING ? THREAD_RUNNING : THREAD_RUNNABLE;
         thread->wait = g->state == BARROW_G_RUNNING ? "running" : "runnable";
@@ -55,55 +56,73 @@ static void describe_g(struct snapshot *snapshot, uint64_t record, const struct 
     }
     thread->state = queued ? THREAD_QUEUED : THREAD_PARKED;
     thread->wait = wait_names[g->wait];
-    if (queued) charge_to_bound(snapshot, g->wait_on, thread);
+    if (queued)
+        charge_to_bound(snapshot, g->wait_on, thread);
+    else if (g->locks & BARROW_LOCK_FOREIGN)
+        charge_to_bound(snapshot, BARROW_BOUND_FOREIGN, thread);
 }
 
-static bool is_in_barrow(const struct snapshot *snapshot, uint64_t rip) {
-    return module_is_barrow(module_at(&snapshot->modules, rip));
-}
+struct stopped_g {
+    const struct snapshot *snapshot;
+    uint64_t record;
+    int32_t m_tid;
+};
 
 /* A running G's registers are its kernel thread's, unless that is inside barrow, whose gate has
- * then saved them. False if the kernel thread has gone on to another G. */
-static bool unwind_running(struct snapshot *snapshot, const struct barrow_g *g,
+ * then saved them. */
+static bool choose_registers(void *context, struct interruption *interruption) {
+    const struct stopped_g *stopped = context;
+    const struct snapshot *snapshot = stopped->snapshot;
+    struct barrow_g g;
+    if (!layout_read_g(&snapshot->process.memory, stopped->record, &g) ||
+        g.m_tid != stopped->m_tid || (g.state != BARROW_G_RUNNING && g.state != BARROW_G_IN_CALL))
+        return false;
+    if (modules_hold_barrow_at(&snapshot->modules, interruption->registers.rip))
+        interruption->registers = g.registers;
+    return true;
+}
+
+/* Leaves no stack if the kernel thread has gone on to another G. */
+static void unwind_running(struct snapshot *snapshot, const struct barrow_g *g,
                            struct thread *thread) {
     const struct process *process = &snapshot->process;
     pid_t tid = kernel_thread_outer_id(process, g->m_tid);
     struct kernel_call call;
     /* The id comes from the target's memory: this also proves that the thread is the target's. */
-    if (!kernel_thread_call(process, tid, &call)) return false;
-    if (!call.running) {
-        bool saved = is_in_barrow(snapshot, call.registers.rip);
-        capture_stack(snapshot, saved ? &g->registers : &call.registers, !saved, thread);
-        return true;
+    if (!kernel_thread_call(process, tid, &call)) return;
+    if (call.running) {
+        struct while_stopped step = {choose_registers,
+                                     &(struct stopped_g){snapshot, thread->record, g->m_tid}};
+        const struct interruption *interruption = interrupt_thread(process, tid, &step);
+        if (interruption) capture_interrupted_stack(snapshot, interruption, thread);
+    } else if (!modules_hold_barrow_at(&snapshot->modules, call.registers.rip)) {
+        capture_stack(snapshot, &call.registers, true, thread);
     }
-    const struct interruption *interruption = interrupt_thread(process, tid);
-    if (!interruption || interruption->fs_base != g->fs_base) return false;
-    uint64_t rip = interruption->registers.rip;
-    struct barrow_g saved;
-    if (!is_in_barrow(snapshot, rip))
-        capture_interrupted_stack(snapshot, interruption, thread);
-    else if (layout_read_g(&process->memory, thread->record, &saved))
-        capture_stack(snapshot, &saved.registers, false, thread);
-    /* A patched call passes through a stub, which has no unwind table. */
-    return thread->stack && thread->stack->depth > 1;
 }
 
 static bool capture_from(struct snapshot *snapshot, uint64_t record, struct barrow_g g,
                          enum capture_depth depth, struct thread *thread) {
+    struct thread best = {0};
     for (int tries = 1;; tries++) {
         describe_g(snapshot, record, &g, thread);
         if (depth == WITHOUT_STACK) return true;
-        if (g.created_by)
-            thread->created_by = symbols_of_address(&snapshot->modules, g.created_by - 1);
+        thread->created_by =
+            symbols_of_creator(&snapshot->modules, g.created_by, BARROW_CREATOR_FRAMES);
         bool running = g.state == BARROW_G_RUNNING;
-        if (running && unwind_running(snapshot, &g, thread)) return true;
+        if (running) unwind_running(snapshot, &g, thread);
+        /* A stub has no unwind table, and the gate may be halfway through saving the registers. */
+        if (thread->whole_stack) return true;
         /* At worst, a G that never keeps still is shown where it last made a call. */
         if (!thread->stack) capture_stack(snapshot, &g.registers, false, thread);
         struct barrow_g before = g;
         if (!layout_read_g(&snapshot->process.memory, record, &g)) return false;
-        bool still = !running && g.state == before.state &&
-                     !memcmp(&g.registers, &before.registers, sizeof g.registers);
-        if (still || tries == CAPTURE_TRIES) return true;
+        if (!running && g.state == before.state &&
+            !memcmp(&g.registers, &before.registers, sizeof g.registers))
+            return true;
+        if (thread->whole_stack || !best.whole_stack) best = *thread;
+        if (tries < CAPTURE_TRIES) continue;
+        *thread = best;
+        return true;
     }
 }
 
@@ -154,6 +173,7 @@ void capture_gs(struct snapshot *snapshot, enum capture_depth depth) {
     struct visit visit = {snapshot, depth, LAYOUT_RECORD_BUDGET, NULL};
     if (layout_visit_gs(&process->memory, process->header.g_chunks, &visit.budget, add_g, &visit))
         return;
+    process_require_memory(process);
     process_require_summary(process, &snapshot->summary);
     if (snapshot->count == 0)
         fail("the list of Gs in process %d is damaged; look at it with gdb", process->pid);

@@ -44,10 +44,13 @@ bool capture_kernel_thread(struct snapshot *snapshot, pid_t tid, enum capture_de
     for (int tries = 0; tries < CAPTURE_TRIES; tries++) {
         if (!kernel_thread_call(process, tid, &call)) return false;
         *thread = running;
-        if (!call.running) describe_sleep(snapshot, &call, &stat, thread);
+        if (call.running)
+            thread->sleeps = kernel_thread_sleeps(process, tid);
+        else
+            describe_sleep(snapshot, &call, &stat, thread);
         if (depth == WITHOUT_STACK) break;
         if (call.running) {
-            const struct interruption *interruption = interrupt_thread(process, tid);
+            const struct interruption *interruption = interrupt_thread(process, tid, NULL);
             if (!interruption) continue;
             capture_interrupted_stack(snapshot, interruption, thread);
             break;

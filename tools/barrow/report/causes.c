@@ -72,7 +72,7 @@ const char *cause_advice(const struct snapshot *snapshot, const struct thread *t
         return "Each foreign call holds a kernel thread until it returns. Make fewer at once, or "
                "take quick functions out of BARROW_FOREIGN.";
     if (thread->call.kind == CALL_FILE) return file_advice(thread);
-    if (thread->state == THREAD_QUEUED)
+    if (thread->state == THREAD_QUEUED || (thread->bound && thread->bound->queued))
         return text_format("Calls wait for a kernel thread, since BARROW_MAXTHREADS allows %s. "
                            "Raise it, or find out why the calls ahead do not return.",
                            text_number(snapshot->summary.max_threads));
@@ -82,12 +82,14 @@ const char *cause_advice(const struct snapshot *snapshot, const struct thread *t
                            describe_locks(thread->locks));
     if (thread->state == THREAD_RUNNING)
         return "Running code needs a kernel thread. If it should be idle, profile it with perf.";
+    if (thread->call.kind == CALL_COMPLETION)
+        return "These threads wait for asynchronous I/O to complete, and hold a kernel thread each "
+               "even on barrow. Let a few collect the completions for all.";
     if (thread->call.kind == CALL_PEER || (snapshot->on_barrow && thread_is_idle(thread)))
         return "These calls wait for another party, such as a lock's holder, a child or a FIFO's "
                "other end, and hold a kernel thread each even on barrow. Find that party.";
     if (thread_is_idle(thread)) return idle_advice(thread);
-    if (!strcmp(thread->wait, "stopped"))
-        return "The process is stopped. Continue it with kill -CONT, or detach its debugger.";
+    if (!strcmp(thread->wait, "stopped")) return STOPPED_ADVICE;
     if (!strcmp(thread->wait, "page fault"))
         return "Threads wait for memory to be read in. Check for swapping, and for a file mapped "
                "from a slow disk.";

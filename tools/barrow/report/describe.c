@@ -22,9 +22,12 @@ static int interest_of(const struct frame *frame) { return frame->system ? 0 : 1
 /* A C++ function's parameters would fill the line. */
 static const char *without_parameters(const char *function) {
     const char *end = strrchr(function, ')');
+    if (end && strpbrk(end, ">}:")) return function; /* they are in the name, which has none */
     for (int depth = 0; end && end > function; end--) {
         depth += (*end == ')') - (*end == '(');
-        if (depth == 0) return text_format("%.*s", (int)(end - function), function);
+        if (depth > 0) continue;
+        const char *name = text_format("%.*s", (int)(end - function), function);
+        return strcmp(name, "operator") ? name : function;
     }
     return function;
 }
@@ -118,6 +121,7 @@ json_object *json_of_snapshot(const struct snapshot *snapshot) {
     put_number(object, "pid", (uint64_t)snapshot->process.pid);
     put_text(object, "name", snapshot->process.name);
     put_text(object, "state", process_state_name(snapshot->process.state));
+    put_flag(object, "stopped", snapshot->process.stopped);
     put_number(object, "gs", snapshot->on_barrow ? snapshot->count - snapshot->coroutines : 0);
     put_number(object, "coroutines", snapshot->coroutines);
     put_number(object, "threads",
@@ -130,7 +134,8 @@ const char *describe_snapshot(const struct snapshot *snapshot) {
                                          [PROCESS_DORMANT] = "barrow is dormant in it",
                                          [PROCESS_NATIVE] = "barrow stayed native in it"};
     const struct process *process = &snapshot->process;
-    const char *who = text_format("%s (pid %d)", process->name, process->pid);
+    const char *who = text_format("%s (pid %d%s)", process->name, process->pid,
+                                  process->stopped ? ", stopped" : "");
     if (!snapshot->on_barrow)
         return text_format("%s has %s, and %s.", who, text_count(snapshot->count, "kernel thread"),
                            states[process->state]);

@@ -1,4 +1,5 @@
-/* A hog is busy at two looks, and it and those that share its function used the CPU in between. */
+/* A thread that is busy at the first look is a hog if it then uses much of a CPU, or never waits.
+ * A loaded server's threads do neither, although many are runnable at any instant. */
 #include "report/findings.h"
 
 #include "base/text.h"
@@ -6,7 +7,13 @@
 
 #define WINDOW (250 * MILLISECOND)
 
-enum { LEAST_PERCENT = 15 };
+enum { LEAST_PERCENT_ALONE = 20, LEAST_PERCENT_TOGETHER = 5 };
+
+struct usage {
+    int64_t cpu_time, read_at;
+    uint64_t sleeps;
+    bool exists, busy;
+};
 
 static bool is_busy(const struct thread *thread) {
     return thread->state == THREAD_RUNNING || thread->state == THREAD_RUNNABLE;
@@ -17,40 +24,45 @@ static bool by_function(const struct thread *thread, struct group_key *key) {
     return is_busy(thread);
 }
 
-/* Each member's CPU time, or UNKNOWN_TIME for one that is no longer busy. */
-static int64_t *cpu_times(struct snapshot *snapshot, const struct group *group) {
-    int64_t *times = allocate(group->count, sizeof *times);
-    for (size_t i = 0; i < group->count; i++) {
-        struct thread now;
-        bool busy = snapshot_look_again(snapshot, group->members[i], &now) && is_busy(&now);
-        times[i] = busy ? now.cpu_time : UNKNOWN_TIME;
+static struct usage *usage_of(struct snapshot *snapshot, const struct group *group) {
+    struct usage *usage = allocate(group->count, sizeof *usage);
+    struct thread now;
+    for (size_t i = 0; i < group->count; i++)
+        if (snapshot_look_again(snapshot, group->members[i], &now))
+            usage[i] =
+                (struct usage){now.cpu_time, monotonic_now(), now.sleeps, true, is_busy(&now)};
+    return usage;
+}
+
+static void judge(struct snapshot *snapshot, const struct group *group, const struct usage *before,
+                  struct findings *findings) {
+    const struct usage *after = usage_of(snapshot, group);
+    const struct thread *example = NULL;
+    double total = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < group->count; i++, before++, after++) {
+        if (!before->exists || !after->exists || after->cpu_time < before->cpu_time) continue;
+        double percent = 100 * (double)(after->cpu_time - before->cpu_time) /
+                         (double)(after->read_at - before->read_at);
+        bool never_waited = before->busy && after->busy && before->sleeps == after->sleeps;
+        if (!never_waited && percent < LEAST_PERCENT_ALONE) continue;
+        example = group->members[i];
+        total += percent;
+        count++;
     }
-    return times;
+    if (!example || total < LEAST_PERCENT_TOGETHER) return;
+    struct finding *finding = finding_add(
+        findings, "hog", count,
+        text_format("CPU hog: %s using %.0f%% of a CPU.", describe_count(snapshot, count), total),
+        "If a hog is polling, make it sleep or wait on a condition; if not, profile it with perf.");
+    finding_add_witness(finding, describe_thread(snapshot, example), example);
 }
 
 void find_hogs(struct snapshot *snapshot, struct findings *findings) {
     struct groups groups = groups_of(snapshot, by_function);
     if (groups.count == 0) return;
-    int64_t began = monotonic_now(), **before = allocate(groups.count, sizeof *before);
-    for (size_t i = 0; i < groups.count; i++) before[i] = cpu_times(snapshot, &groups.all[i]);
-    sleep_until(began + WINDOW);
-    for (size_t i = 0; i < groups.count; i++) {
-        const struct group *group = &groups.all[i];
-        const int64_t *after = cpu_times(snapshot, group);
-        double used = 0;
-        size_t count = 0;
-        for (size_t j = 0; j < group->count; j++) {
-            if (before[i][j] == UNKNOWN_TIME || after[j] < before[i][j]) continue;
-            used += (double)(after[j] - before[i][j]);
-            count++;
-        }
-        double percent = 100 * used / (double)(monotonic_now() - began);
-        if (percent < LEAST_PERCENT) continue;
-        struct finding *finding = finding_add(findings, "hog", count,
-                                              text_format("CPU hog: %s using %.0f%% of a CPU.",
-                                                          describe_count(snapshot, count), percent),
-                                              "If a hog is polling, make it sleep or wait on a "
-                                              "condition; if not, profile it with perf.");
-        finding_add_witness(finding, describe_thread(snapshot, group->example), group->example);
-    }
+    struct usage **before = allocate(groups.count, sizeof(struct usage *));
+    for (size_t i = 0; i < groups.count; i++) before[i] = usage_of(snapshot, &groups.all[i]);
+    sleep_until(monotonic_now() + WINDOW);
+    for (size_t i = 0; i < groups.count; i++) judge(snapshot, &groups.all[i], before[i], findings);
 }

@@ -19,7 +19,9 @@ void finding_add_witness(struct finding *finding, const char *role, const struct
 
 /* A thread that serves requests waits too, but never for most of its life. */
 static bool seems_forgotten(const struct thread *thread) {
-    if (!thread_is_idle(thread) || thread->futex.is_lock || thread->is_coroutine) return false;
+    if (!thread_is_idle(thread) || thread->futex.is_lock || thread->is_coroutine ||
+        thread->locks & BARROW_LOCK_FOREIGN)
+        return false;
     return thread->call.kind == CALL_SLEEP || thread->waited == UNKNOWN_TIME ||
            thread->waited > thread->age / 2 || thread->waited > 60 * SECOND;
 }
@@ -111,9 +113,17 @@ static void find_coroutines(struct snapshot *snapshot, struct findings *findings
     }
 }
 
+static void find_stop(struct snapshot *snapshot, struct findings *findings) {
+    if (snapshot->process.stopped)
+        finding_add(findings, "stopped", snapshot->count - snapshot->coroutines,
+                    "Stopped: a signal or a debugger keeps every thread from running.",
+                    STOPPED_ADVICE);
+}
+
 struct findings findings_of(struct snapshot *snapshot) {
     static void (*const diagnoses[])(struct snapshot *, struct findings *) = {
-        find_deadlocks, find_convoys, find_hogs, find_leaks, find_coroutines, find_locked_gs};
+        find_stop,  find_deadlocks,  find_convoys,  find_hogs,
+        find_leaks, find_coroutines, find_locked_gs};
     struct findings findings = {0};
     for (size_t i = 0; i < COUNT_OF(diagnoses); i++) diagnoses[i](snapshot, &findings);
     return findings;

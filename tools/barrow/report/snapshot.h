@@ -32,9 +32,11 @@ struct thread {
     unsigned locks;                   /* enum barrow_lock */
     const struct stack *stack;
     const struct stack *created_by; /* NULL if unknown, as it always is without barrow */
+    bool whole_stack;               /* unwinding reached its end */
     bool in_coroutine;              /* it is on a ucontext coroutine's stack */
     bool is_coroutine;              /* it is no thread, but a coroutine that has yielded to wait */
     int64_t waited, age, cpu_time;
+    uint64_t sleeps; /* of a busy thread: changes whenever it waits */
 };
 
 struct snapshot {

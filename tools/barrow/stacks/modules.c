@@ -97,8 +97,15 @@ bool module_is_off_limits(const struct module *module) {
     return module->mount && module->mount->served && module->mount->in_use;
 }
 
-bool module_is_barrow(const struct module *module) {
+static bool module_is_barrow(const struct module *module) {
     return module && text_starts_with(module->name, "libbarrow.so");
+}
+
+bool modules_hold_barrow_at(const struct modules *modules, uint64_t address) {
+    for (const struct module *module = modules->all; module < modules->all + modules->count;
+         module++)
+        if (module->start <= address && address < module->end) return module_is_barrow(module);
+    return false;
 }
 
 bool module_is_system(const struct module *module) {

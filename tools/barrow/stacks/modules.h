@@ -29,10 +29,11 @@ struct modules {
 void modules_read(struct modules *modules, const struct mounts *mounts);
 /* The module whose code or data holds the address, or NULL. */
 struct module *module_at(const struct modules *modules, uint64_t address);
+/* Neither of these reads the process. */
+bool modules_hold_barrow_at(const struct modules *modules, uint64_t address);
 bool modules_hold_code_at(const struct modules *modules, uint64_t address);
 
 /* Whether reading it, from its file or from the target's memory, could hang. */
 bool module_is_off_limits(const struct module *module);
-bool module_is_barrow(const struct module *module);
 /* Whether it is barrow, libc or a language's runtime, rather than the program. */
 bool module_is_system(const struct module *module);

@@ -87,7 +87,7 @@ static const char *symbol_at(Dwfl_Module *debug, uint64_t address, GElf_Off *off
 /* clang names them by paths such as /usr/bin/../lib/gcc/TARGET/12/../../../../include/c++/12. */
 static bool is_system_header(const char *file) {
     return file && (text_starts_with(file, "/usr/include/") || strstr(file, "/include/c++/") ||
-                    strstr(file, "-linux-gnu/c++/"));
+                    strstr(file, "-linux-gnu/c++/") || !strcmp(text_basename(file), "barrow.h"));
 }
 
 static const struct frame *kept_frame(const struct frame *frame) {
@@ -98,7 +98,8 @@ static const struct frame *kept_frame(const struct frame *frame) {
     if (entry->value) return entry->value;
     struct frame *kept = entry->value = allocate(1, sizeof *kept);
     *kept = *frame;
-    kept->system |= is_system_header(frame->file) || !strcmp(frame->function, "_start");
+    kept->in_header = is_system_header(frame->file);
+    kept->system |= kept->in_header || !strcmp(frame->function, "_start");
     return kept;
 }
 
@@ -165,12 +166,20 @@ static bool add_inlined(struct frame_list *list, Dwarf_Die *unit, Dwarf_Die *sco
     return true;
 }
 
+/* Where a handler returns to: mov $SYS_rt_sigreturn,%rax; syscall */
+static bool is_restorer(const struct modules *modules, uint64_t address) {
+    static const char restorer[] = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05";
+    char code[sizeof restorer - 1];
+    return view_code(modules, address, code, sizeof code) && !memcmp(code, restorer, sizeof code);
+}
+
 static void add_frames(struct frame_list *list, const struct modules *modules, uint64_t address) {
     const struct module *module = module_at(modules, address);
     Dwfl_Module *debug = debug_view_of(modules, module);
     struct frame frame = {.function = symbol_at(debug, address, &(GElf_Off){0}),
                           .module = module ? module->name : NULL,
                           .system = module_is_system(module)};
+    if (is_restorer(modules, address + 1)) frame.function = text_clean("<signal handler>");
     frame.named = frame.function != NULL;
     if (!frame.named)
         frame.function = module ? text_format("%s+%#" PRIx64, module->name, address - module->bias)
@@ -188,7 +197,7 @@ static void add_frames(struct frame_list *list, const struct modules *modules, u
     *APPEND(list->frames, list->count) = kept_frame(&frame);
 }
 
-const struct stack *symbols_of_address(const struct modules *modules, uint64_t address) {
+static const struct stack *symbols_of_address(const struct modules *modules, uint64_t address) {
     static struct map known;
     struct map_entry *entry = map_insert(&known, &address, sizeof address);
     if (!entry->value) {
@@ -197,6 +206,22 @@ const struct stack *symbols_of_address(const struct modules *modules, uint64_t a
         entry->value = (void *)kept_stack(&list);
     }
     return entry->value;
+}
+
+const struct stack *symbols_of_creator(const struct modules *modules, const uint64_t *callers,
+                                       size_t most) {
+    enum { OWN_CALLS = 2 }; /* the first is often only a wrapper */
+    struct frame_list list = {0};
+    if (!modules_hold_code_at(modules, callers[0])) return NULL;
+    for (size_t i = 0, calls = 0;
+         i < most && calls < OWN_CALLS && modules_hold_code_at(modules, callers[i]); i++) {
+        const struct stack *part = symbols_of_address(modules, callers[i] - 1);
+        size_t before = list.count;
+        for (size_t j = 0; j < part->depth; j++)
+            if (!part->frames[j]->system) *APPEND(list.frames, list.count) = part->frames[j];
+        calls += list.count > before;
+    }
+    return list.count ? kept_stack(&list) : symbols_of_address(modules, callers[0] - 1);
 }
 
 const struct stack *symbols_of_trace(const struct modules *modules, const struct trace *trace) {
@@ -210,8 +235,10 @@ const struct stack *symbols_of_trace(const struct modules *modules, const struct
     }
     if (trace->in_coroutine) {
         const struct module *libc = module_at(modules, trace->addresses[trace->depth - 1]);
-        struct frame start = {
-            text_clean("__start_context"), NULL, libc ? libc->name : NULL, 0, true, true};
+        struct frame start = {.function = text_clean("__start_context"),
+                              .module = libc ? libc->name : NULL,
+                              .named = true,
+                              .system = true};
         *APPEND(list.frames, list.count) = kept_frame(&start);
     }
     return entry->value = (void *)kept_stack(&list);

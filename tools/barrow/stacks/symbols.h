@@ -8,8 +8,9 @@ struct frame {
     const char *file;     /* NULL without debug information */
     const char *module;
     int line;
-    bool named;  /* whether `function` is a name */
-    bool system; /* in libc or the like, rather than the program */
+    bool named;     /* whether `function` is a name */
+    bool system;    /* in libc or the like, rather than the program */
+    bool in_header; /* compiled from a system header, as the C++ library's templates are */
 };
 
 /* Innermost first, with a frame for each inlined call too. */
@@ -19,6 +20,8 @@ struct stack {
 };
 
 const struct stack *symbols_of_trace(const struct modules *modules, const struct trace *trace);
-const struct stack *symbols_of_address(const struct modules *modules, uint64_t address);
+/* The program's own innermost frames among a G's `created_by`. NULL if that is empty. */
+const struct stack *symbols_of_creator(const struct modules *modules, const uint64_t *callers,
+                                       size_t most);
 /* The name of the variable at an address, or the address itself. */
 const char *symbols_variable(const struct modules *modules, uint64_t address);

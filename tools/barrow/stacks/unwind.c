@@ -172,7 +172,8 @@ static const struct trace *kept(const struct walk *walk) {
         map_insert(&traces, walk->addresses, walk->depth * sizeof *walk->addresses);
     if (!entry->value) {
         struct trace *trace = entry->value = allocate(1, sizeof *trace);
-        *trace = (struct trace){walk->depth, (const uint64_t *)entry->key, walk->in_coroutine};
+        *trace = (struct trace){walk->depth, (const uint64_t *)entry->key, walk->in_coroutine,
+                                walk->complete};
     }
     return entry->value;
 }

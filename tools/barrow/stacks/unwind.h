@@ -7,6 +7,7 @@ struct trace {
     size_t depth;
     const uint64_t *addresses; /* innermost first; each is within the instruction of interest */
     bool in_coroutine;         /* the last is where makecontext's function returns to */
+    bool complete;             /* it reaches the stack's end */
 };
 
 const struct trace *unwind(struct view *view);

@@ -73,7 +73,8 @@ static const struct meaning meanings[] = {
     [SYS_msgsnd] = ONLY(CALL_PEER), [SYS_mq_timedsend] = {CALL_PEER, DESCRIPTOR, NULL},
     [SYS_mq_timedreceive] = {CALL_PEER, DESCRIPTOR, NULL},
     [SYS_ioctl] = {CALL_OTHER, DESCRIPTOR, NULL},
-    [SYS_io_uring_enter] = {CALL_OTHER, DESCRIPTOR, NULL},
+    [SYS_io_uring_enter] = ONLY(CALL_COMPLETION), [SYS_io_getevents] = ONLY(CALL_COMPLETION),
+    [SYS_io_pgetevents] = ONLY(CALL_COMPLETION),
 
     [SYS_futex] = ONLY(CALL_FUTEX),
     [SYS_nanosleep] = ONLY(CALL_SLEEP), [SYS_clock_nanosleep] = ONLY(CALL_SLEEP),

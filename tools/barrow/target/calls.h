@@ -4,8 +4,9 @@
 
 enum call_kind {
     CALL_OTHER,
-    CALL_FILE, /* waits for a filesystem */
-    CALL_PEER, /* waits for another party, and needs a kernel thread even on barrow */
+    CALL_FILE,       /* waits for a filesystem */
+    CALL_PEER,       /* waits for another party, and needs a kernel thread even on barrow */
+    CALL_COMPLETION, /* the same, for asynchronous I/O */
     /* barrow parks the rest. */
     CALL_FUTEX,
     CALL_SLEEP,

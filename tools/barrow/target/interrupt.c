@@ -22,6 +22,7 @@ enum { KERNEL_ERESTARTNOHAND = 514 };
 struct request {
     const struct process *process;
     pid_t tid;
+    const struct while_stopped *step;
     struct interruption *result;
 };
 
@@ -69,12 +70,6 @@ static void *trace(void *argument) {
         !await_stop(tid, &stop) || ptrace(PTRACE_GETREGS, tid, 0L, &r) != 0)
         return NULL;
     undo_eintr(tid, &r);
-    result->stack_size =
-        process_read_some(request->process, r.rsp, result->stack, sizeof result->stack);
-    bool is_signal = stop.si_status >> 8 == 0;
-    ptrace(PTRACE_DETACH, tid, 0L, is_signal ? (long)stop.si_status : 0L);
-
-    result->fs_base = r.fs_base;
     result->registers = (struct barrow_registers){.arg = {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9},
                                                   .rax = r.rax,
                                                   .rbx = r.rbx,
@@ -87,15 +82,22 @@ static void *trace(void *argument) {
                                                   .r11 = r.r11,
                                                   .rip = r.rip,
                                                   .rsp = r.rsp};
-    return result;
+    bool useful = !request->step || request->step->call(request->step->context, result);
+    if (useful)
+        result->stack_size = process_read_some(request->process, result->registers.rsp,
+                                               result->stack, sizeof result->stack);
+    bool is_signal = stop.si_status >> 8 == 0;
+    ptrace(PTRACE_DETACH, tid, 0L, is_signal ? (long)stop.si_status : 0L);
+    return useful ? result : NULL;
 }
 
-const struct interruption *interrupt_thread(const struct process *process, pid_t tid) {
+const struct interruption *interrupt_thread(const struct process *process, pid_t tid,
+                                            const struct while_stopped *step) {
     static struct interruption interruption;
     static int64_t time_spent;
     if (time_spent > SECOND) return NULL;
     time_spent -= monotonic_now();
-    struct request request = {process, tid, &interruption};
+    struct request request = {process, tid, step, &interruption};
     void *result = NULL;
     pthread_t tracer;
     /* Nor may Ctrl-Z suspend us while the thread is stopped. */

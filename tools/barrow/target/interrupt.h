@@ -4,11 +4,18 @@
 
 struct interruption {
     struct barrow_registers registers;
-    uint64_t fs_base;
     size_t stack_size;
     char stack[128 << 10]; /* from rsp up */
 };
 
+/* Called while the thread is stopped, before its stack is copied. It may change the registers, and
+ * is false if the stop is of no use. */
+struct while_stopped {
+    bool (*call)(void *context, struct interruption *interruption);
+    void *context;
+};
+
 /* NULL if it is traced already or does not stop promptly, and once a second has gone on such stops.
- * The result lasts until the next call. */
-const struct interruption *interrupt_thread(const struct process *process, pid_t tid);
+ * The result lasts until the next call. `step` may be NULL. */
+const struct interruption *interrupt_thread(const struct process *process, pid_t tid,
+                                            const struct while_stopped *step);

@@ -87,6 +87,12 @@ int64_t kernel_thread_asleep_for(const struct process *process, pid_t tid, int c
     return now > then ? now - then : 0;
 }
 
+uint64_t kernel_thread_sleeps(const struct process *process, pid_t tid) {
+    char text[8192];
+    proc_read_thread(process->pid, tid, "status", text, sizeof text);
+    return (uint64_t)proc_labelled_number(text, "voluntary_ctxt_switches:");
+}
+
 bool kernel_thread_waits_in_fifo(const struct process *process, pid_t tid) {
     char function[64];
     proc_read_thread(process->pid, tid, "wchan", function, sizeof function);

@@ -24,6 +24,8 @@ bool kernel_thread_stat(const struct process *process, pid_t tid, struct kernel_
 bool kernel_call_equal(const struct kernel_call *a, const struct kernel_call *b);
 /* How long a sleeping thread has been off its processor, or UNKNOWN_TIME. */
 int64_t kernel_thread_asleep_for(const struct process *process, pid_t tid, int cpu);
+/* How often it has left its processor by its own choice. */
+uint64_t kernel_thread_sleeps(const struct process *process, pid_t tid);
 bool kernel_thread_waits_in_fifo(const struct process *process, pid_t tid);
 
 /* Between our ids and those of the process's namespace, which its memory holds. 0 if unknown. */

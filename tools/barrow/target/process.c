@@ -47,6 +47,11 @@ static const char *no_such_process(pid_t pid) {
     return text_format("no process has pid %d; see barrow ps, or ps -e", pid);
 }
 
+static const char *has_exited(pid_t pid) {
+    return text_format("process %d has exited, or has executed another program; see barrow ps",
+                       pid);
+}
+
 static const char *not_permitted(pid_t pid) {
     return text_format("no permission to look at process %d; run this as its user, or as root if "
                        "it has changed user",
@@ -128,6 +133,14 @@ static int64_t clock_offset_of(pid_t pid) {
     return seconds * SECOND + strtoll(rest, NULL, 10);
 }
 
+static bool update_activity(struct process *process) {
+    static char text[STATUS_TEXT_SIZE];
+    if (proc_read(process->live_tid, "status", text, sizeof text) <= 0) return false;
+    process->threads = (unsigned)proc_labelled_number(text, "Threads:");
+    process->stopped = strcasestr(text, "\nState:\tT") != NULL;
+    return true;
+}
+
 const char *process_try_open(struct process *process, pid_t pid) {
     static char text[STATUS_TEXT_SIZE];
     *process =
@@ -137,7 +150,6 @@ const char *process_try_open(struct process *process, pid_t pid) {
     process->pid = (pid_t)proc_labelled_number(text, "Tgid:");
     process->inner_pid = (pid_t)proc_labelled_number(text, "NStgid:");
     if (process->inner_pid < 0) process->inner_pid = process->pid;
-    process->threads = (unsigned)proc_labelled_number(text, "Threads:");
 
     ssize_t length = proc_read(process->pid, "comm", text, sizeof text);
     if (length > 0) text[length - 1] = '\0';
@@ -146,6 +158,7 @@ const char *process_try_open(struct process *process, pid_t pid) {
         if (errno != ENOENT && errno != ESRCH) return not_permitted(pid);
         return text_format("process %d has exited, or is part of the kernel; see barrow ps", pid);
     }
+    if (!update_activity(process)) return has_exited(pid);
     process->clock_offset = clock_offset_of(process->live_tid) - clock_offset_of(getpid());
 
     const char *problem = find_status_file(process);
@@ -202,7 +215,7 @@ void process_open_active(struct process *process, const char *pid) {
 void process_require_memory(const struct process *process) {
     char byte;
     if (process_read_some(process, 0, &byte, 1) == 1 || errno == EFAULT) return;
-    if (errno == ESRCH) fail("%s", no_such_process(process->pid));
+    if (errno == ESRCH) fail("%s", has_exited(process->pid));
     fail("no permission to attach to process %d; run this as root, or allow ptrace "
          "(kernel.yama.ptrace_scope=0, or CAP_SYS_PTRACE in a container)",
          process->pid);
@@ -219,17 +232,18 @@ static bool still_has_status_file(struct process *process) {
 }
 
 bool process_read_summary(struct process *process, struct barrow_summary *summary) {
-    static char text[STATUS_TEXT_SIZE];
-    if (!still_has_status_file(process) ||
-        proc_read(process->pid, "status", text, sizeof text) <= 0)
-        return false;
-    process->threads = (unsigned)proc_labelled_number(text, "Threads:");
-    return layout_read_summary(&process->status, summary);
+    return still_has_status_file(process) && update_activity(process) &&
+           layout_read_summary(&process->status, summary);
 }
 
 void process_require_summary(struct process *process, struct barrow_summary *summary) {
-    if (!process_read_summary(process, summary))
-        fail("process %d has exited, or its status file is damaged; see barrow ps", process->pid);
+    if (!process_read_summary(process, summary)) fail("%s", has_exited(process->pid));
+}
+
+void process_warn_if_stopped(const struct process *process) {
+    if (process->stopped)
+        say("process %d is stopped; continue it with kill -CONT, or detach its debugger",
+            process->pid);
 }
 
 int64_t process_now(const struct process *process) {

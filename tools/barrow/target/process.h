@@ -20,6 +20,7 @@ struct process {
     pid_t live_tid;  /* once the first thread has exited, /proc/PID shows little */
     const char *name;
     unsigned threads;
+    bool stopped; /* by a signal or a debugger */
     enum process_state state;
     int status_file;   /* our descriptor, or -1 */
     int status_number; /* the process's own descriptor */
@@ -43,10 +44,14 @@ void process_open(struct process *process, const char *pid);
 void process_open_active(struct process *process, const char *pid);
 void process_require_memory(const struct process *process);
 
-/* Updates `threads` too. False once the process has exited, or has executed another program. */
+/* Updates `threads` and `stopped` too. False once the process has exited, or has executed another
+ * program. */
 bool process_read_summary(struct process *process, struct barrow_summary *summary);
 /* Fails with one line if the process has gone. */
 void process_require_summary(struct process *process, struct barrow_summary *summary);
+
+/* For commands that would show only that nothing changes. */
+void process_warn_if_stopped(const struct process *process);
 
 /* The time by the process's clock, and how long ago a time of that clock was. */
 int64_t process_now(const struct process *process);
