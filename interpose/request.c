@@ -7,10 +7,38 @@
 #include "runtime/pin.h"
 #include "runtime/status.h"
 
+enum { CROWD = 16 };
+
+static uint32_t woken_gs_waiting(struct p *p) {
+    return run_queue_length(&p->queue) + PEEK(sched.queues[URGENT].length) +
+           PEEK(sched.queues[OVERFLOW].length);
+}
+
+/* Foreign code may spin, and then each hand-off waits milliseconds for a processor. A G in the run
+ * queue behind a crowd of callers would wait for all of those. So a caller of a slow function first
+ * joins the busy Gs, which woken ones go before. */
+static bool makes_way(struct g *g, int sleepiness) {
+    struct m *m = m_self();
+    if (!sleepiness || !m->p || g->detached || PEEK(g->turn) != TURN_NONE) return false;
+    if (!g->busy && woken_gs_waiting(m->p) >= CROWD) {
+        m->preempt = true;
+        return true;
+    }
+    m->p->yielded = true;
+    g->busy = false;
+    return false;
+}
+
 static long foreign_enter(struct thread *t, int16_t *sleepiness) {
+    if (makes_way(&t->g, *sleepiness)) return RESTART_ALWAYS;
     if (!handoff_detach(&t->g, sleepiness))
         return call_await_turn(t, bound_lane(BARROW_BOUND_FOREIGN, 0));
     return pin_self(&t->g, BARROW_LOCK_FOREIGN) == PIN_MOVE ? CALL_MOVES : 0;
+}
+
+static long count_foreign_calls(long count) {
+    m_self()->counters[BARROW_COUNT_FOREIGN_CALLS] += (uint64_t)count;
+    return 0;
 }
 
 static long foreign_leave(struct g *g) {
@@ -57,14 +85,14 @@ long call_request(struct thread *t) {
     case BARROW_REQUEST_ENTER_SYSCALL: return foreign_enter(t, &bracketed_sleepiness);
     case REQUEST_FOREIGN_ENTER: {
         long result = foreign_enter(t, (int16_t *)a[2]);
-        if (result == 0) COUNT_EVENT(m_self(), FOREIGN_CALLS);
-        return result;
+        return result ? result : count_foreign_calls(number);
     }
+    case REQUEST_FOREIGN_COUNT: return count_foreign_calls(number);
     case BARROW_REQUEST_EXIT_SYSCALL:
     case REQUEST_FOREIGN_LEAVE: return foreign_leave(&t->g);
     case BARROW_REQUEST_MAXPROCS: return exchange(sched.maxprocs, ps_resize, number, BARROW_MAX_PS);
     case BARROW_REQUEST_MAX_THREADS:
-        return exchange(runtime.max_threads, bounds_set_max_threads, number, INT32_MAX);
+        return exchange(bounds_max_threads(), bounds_set_max_threads, number, INT32_MAX);
     case BARROW_REQUEST_STATS: return stats(a[2], a[1]);
     case REQUEST_SHOW_COROUTINES: t->g.record.coroutines = a[2]; return 0;
     case REQUEST_LOG: log_text(&(struct text){(char *)a[2], a[1], a[1]}); return 0;

@@ -7,9 +7,11 @@ enum { SYS_barrow_request = 0x3ba22000 }; /* the kernel has no such call */
 
 enum request {
     /* Bracket one foreign call, and nest. `pointer` is the function's own int16_t, zero at first,
-     * in which the scheduler remembers whether its calls have been sleeping. */
+     * in which the scheduler remembers whether its calls have been sleeping. Entering adds `number`
+     * to the count of foreign calls. */
     REQUEST_FOREIGN_ENTER = 64,
     REQUEST_FOREIGN_LEAVE,
+    REQUEST_FOREIGN_COUNT, /* only adds `number` to that count */
 
     REQUEST_SHOW_COROUTINES, /* `pointer` is the G's first waiting struct barrow_coroutine */
     REQUEST_LOG,             /* `pointer` is a line of `number` bytes */

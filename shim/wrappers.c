@@ -1,6 +1,5 @@
 /* The functions that wake barrow: those that start a thread, be it inside glibc. */
 #include "interpose/interpose.h"
-#include "shim/request.h"
 #include "shim/state.h"
 
 #include <aio.h>
@@ -27,7 +26,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             void *(*run)(void *), void *argument) {
     FIND_NEXT(pthread_create);
     state_wake();
-    creation = (struct creation){(uintptr_t)__builtin_return_address(0), (uintptr_t)run};
+    creation = (struct creation){(uintptr_t)__builtin_frame_address(0), (uintptr_t)run};
     int result = next(thread, attributes, run, argument);
     creation = (struct creation){0};
     return result;
@@ -36,7 +35,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 EXPORTED int thrd_create(thrd_t *thread, thrd_start_t run, void *argument) {
     FIND_NEXT(thrd_create);
     state_wake();
-    creation = (struct creation){(uintptr_t)__builtin_return_address(0), (uintptr_t)run};
+    creation = (struct creation){(uintptr_t)__builtin_frame_address(0), (uintptr_t)run};
     int result = next(thread, run, argument);
     creation = (struct creation){0};
     return result;
@@ -74,12 +73,4 @@ void *makecontext_prepare(void) {
     FIND_NEXT(makecontext);
     state_wake();
     return __extension__(void *) next;
-}
-
-/* What barrow.h calls. */
-EXPORTED long barrow_control(int what, long number, void *pointer);
-long barrow_control(int what, long number, void *pointer) {
-    return what >= 0 && what <= BARROW_REQUEST_STATS && state_wake()
-               ? request(what, number, pointer)
-               : 0;
 }

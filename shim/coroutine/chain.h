@@ -1,6 +1,7 @@
 /* The coroutines that a thread is inside, each resumed by the one before it. A switch to a stack on
  * the chain returns, and a switch to any other coroutine resumes it. */
 #pragma once
+#include "shim/coroutine/cxx_exceptions.h"
 #include "shim/coroutine/tag.h"
 
 enum { CHAIN_LEVELS = 16 };
@@ -10,6 +11,7 @@ struct level {
     ucontext_t *home;    /* where a wait saves it: the context that it was resumed from */
     ucontext_t *resumer; /* where a wait goes; NULL if it cannot leave */
     uintptr_t resumer_stack_pointer;
+    struct cxx_exceptions resumer_exceptions;
     bool found_waiter; /* since it was resumed, it has tried a coroutine that was not ready */
 };
 

@@ -21,6 +21,8 @@ __attribute__((noinline)) struct host *host_ensure(void) {
     struct host *host = cells_map(sizeof *host);
     if (host) {
         waiters_init(&host->waiters);
+        host->exceptions = cxx_exceptions_of_thread();
+        if (!host->exceptions) host->exceptions = &host->no_exceptions;
         pthread_setspecific(ending, host);
         current = host;
     }

@@ -12,6 +12,7 @@ struct host {
     struct waiters waiters;
     struct chain chain;
     struct held_locks locks;
+    struct cxx_exceptions *exceptions, no_exceptions; /* the second stands in without C++ */
 
     struct ticket departing; /* set by a wait for the switch that it makes */
 

@@ -1,5 +1,6 @@
 /* Turns yield mode on. */
 #include "shim/coroutine/coroutine.h"
+#include "shim/coroutine/cxx_exceptions.h"
 #include "shim/coroutine/cxx_streams.h"
 #include "shim/coroutine/descriptors.h"
 #include "shim/coroutine/handlers.h"
@@ -35,6 +36,7 @@ static void start(void) {
         return;
     }
     cxx_streams_find();
+    cxx_exceptions_find();
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         for (const struct redirect *redirect = tables[i]; redirect->name; redirect++) {
             if (apply(redirect)) continue;

@@ -60,6 +60,7 @@ static void enter(struct host *host, const struct target *target, const struct l
         .home = (ucontext_t *)target->context,
         .resumer = can_leave ? from : NULL,
         .resumer_stack_pointer = stack_pointer,
+        .resumer_exceptions = *host->exceptions,
     };
 }
 

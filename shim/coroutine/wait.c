@@ -2,6 +2,7 @@
 #include "shim/coroutine/descriptors.h"
 #include "shim/coroutine/host.h"
 #include "shim/coroutine/switch_entries.h"
+#include "shim/foreign/bracket.h"
 #include "shim/state.h"
 #include <errno.h>
 #include <poll.h>
@@ -21,6 +22,7 @@ static struct level *level_that_may_yield(struct host *host) {
 
     /* The program may have saved something else in the resumer's context since. */
     if (context_stack_pointer(level->resumer) != level->resumer_stack_pointer) return NULL;
+    if (bracket_is_open_on(level->traits.stack_low, level->traits.stack_size)) return NULL;
     return held_locks_include(&host->locks, &level->traits) ? NULL : level;
 }
 
@@ -83,10 +85,14 @@ static enum waking yield(const struct wait *wait, bool pauses) {
     if (!waiter) return block(wait, pauses);
 
     struct ticket ticket = host->departing = waiters_ticket(&host->waiters, waiter);
+    struct cxx_exceptions own = *host->exceptions;
+    *host->exceptions = level->resumer_exceptions;
     yield_swap_entry(level->home, level->resumer);
 
     host = host_here();
-    return host ? waiters_collect(&host->waiters, &ticket) : WAKING_TO_RETRY;
+    if (!host) return WAKING_TO_RETRY;
+    *host->exceptions = own;
+    return waiters_collect(&host->waiters, &ticket);
 }
 
 static void begin(struct wait *wait) {

@@ -7,6 +7,7 @@
  * cleanup off the list sends the LEAVE. */
 #include "shim/foreign/bracket.h"
 
+#include "runtime/base.h"
 #include "shim/request.h"
 #include "shim/state.h"
 
@@ -21,16 +22,23 @@ void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *, int execute);
 void bracket_frame(void *argument, void (*body)(void *));
 _Unwind_Reason_Code bracket_personality(int version, _Unwind_Action actions);
 
+static _Atomic long dormant_calls;
+
 static void leave(void *sleepiness) { request(REQUEST_FOREIGN_LEAVE, 0, sleepiness); }
 
 static void do_nothing(void *unused) { (void)unused; }
 
+/* Only a new entry can lead to the thread's list. Afterwards `head->__prev` is its start. */
+static void find_cleanups(struct _pthread_cleanup_buffer *head) {
+    _pthread_cleanup_push(head, do_nothing, NULL);
+    _pthread_cleanup_pop(head, 0);
+}
+
 /* Ends the given call, or else the thread's innermost. Coroutines that switch within callbacks end
- * their calls in any order, so this searches the list, which only a new entry can lead it to. */
+ * their calls in any order, so this searches the list. */
 static void end_call(const struct _pthread_cleanup_buffer *wanted) {
     struct _pthread_cleanup_buffer head, *newer = &head, *call;
-    _pthread_cleanup_push(&head, do_nothing, NULL);
-    _pthread_cleanup_pop(&head, 0);
+    find_cleanups(&head);
     while ((call = newer->__prev) && (wanted ? call != wanted : call->__routine != leave))
         newer = call;
     if (!call) return;
@@ -46,14 +54,26 @@ _Unwind_Reason_Code bracket_personality(int version, _Unwind_Action actions) {
 }
 
 void bracket_run(void (*body)(void *), void *argument, int16_t *sleepiness) {
-    /* The call may itself wake barrow, and must not then leave what it never entered. */
-    if (!state_is_active()) {
-        body(argument);
-        return;
-    }
     struct _pthread_cleanup_buffer call;
-    request(REQUEST_FOREIGN_ENTER, 0, sleepiness);
+    if (!state_is_active()) POKE(dormant_calls, PEEK(dormant_calls) + 1);
+    request(REQUEST_FOREIGN_ENTER, 1, sleepiness);
     _pthread_cleanup_push(&call, leave, sleepiness);
     bracket_frame(argument, body);
     end_call(&call);
+}
+
+bool bracket_is_open_on(uintptr_t stack_low, size_t stack_size) {
+    struct _pthread_cleanup_buffer head;
+    find_cleanups(&head);
+    for (const struct _pthread_cleanup_buffer *call = head.__prev; call; call = call->__prev)
+        if (call->__routine == leave && (uintptr_t)call - stack_low < stack_size) return true;
+    return false;
+}
+
+void brackets_resume(void) {
+    struct _pthread_cleanup_buffer head;
+    find_cleanups(&head);
+    for (const struct _pthread_cleanup_buffer *call = head.__prev; call; call = call->__prev)
+        if (call->__routine == leave) request(REQUEST_FOREIGN_ENTER, 0, call->__arg);
+    request(REQUEST_FOREIGN_COUNT, atomic_exchange(&dormant_calls, 0), NULL);
 }

@@ -1,14 +1,19 @@
 #include "shim/foreign/foreign.h"
 
+#include "runtime/base.h"
+#include "shim/foreign/bracket.h"
 #include "shim/foreign/closure.h"
 #include "shim/foreign/rebind.h"
 #include "shim/foreign/token.h"
 #include "shim/state.h"
 
 #include <errno.h>
+#include <stdarg.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_QUOTED = 80 };
 
@@ -19,7 +24,15 @@ struct function {
     char name[];
 };
 
+struct complaint {
+    struct complaint *next;
+    char *text;
+};
+
 static struct function *functions;
+static struct complaint *complaints, **complaints_end = &complaints;
+static bool has_woken;
+static pid_t reporter; /* the process that first woke, rather than each of its children */
 
 /* A wrapper is a frame between caller and function, which these cannot bear. */
 static const struct {
@@ -47,13 +60,39 @@ static struct quotation quote(struct excerpt excerpt) {
     return quotation;
 }
 
+__attribute__((format(printf, 1, 2))) static void say_later(const char *format, ...) {
+    struct complaint *complaint = calloc(1, sizeof *complaint);
+    va_list arguments;
+    va_start(arguments, format);
+    bool made = complaint && vasprintf(&complaint->text, format, arguments) >= 0;
+    va_end(arguments);
+    if (!made) {
+        free(complaint);
+        return;
+    }
+    *complaints_end = complaint;
+    complaints_end = &complaint->next;
+}
+
+void foreign_complain(void) {
+    has_woken = true;
+    while (complaints) {
+        struct complaint *said = complaints;
+        complaints = said->next;
+        say("%s", said->text);
+        free(said->text);
+        free(said);
+    }
+    complaints_end = &complaints;
+}
+
 static void complain(const struct signature *signature) {
     struct quotation text = quote(signature->text), culprit = quote(signature->culprit);
     if (signature->culprit.length)
-        say("BARROW_FOREIGN: ignoring \"%s\": %s \"%s\"", text.text, signature->problem,
-            culprit.text);
+        say_later("BARROW_FOREIGN: ignoring \"%s\": %s \"%s\"", text.text, signature->problem,
+                  culprit.text);
     else
-        say("BARROW_FOREIGN: ignoring \"%s\": %s", text.text, signature->problem);
+        say_later("BARROW_FOREIGN: ignoring \"%s\": %s", text.text, signature->problem);
 }
 
 static bool passes_the_same(const struct signature *a, const struct signature *b) {
@@ -90,27 +129,46 @@ static void *wrap(void *const *real, void *context) {
     return closure;
 }
 
-/* The setting is inherited by shells and helpers, which have no threads and rarely the library. */
+/* At the end, since until then the library may yet be loaded. */
 static void report_missing(void) {
-    if (!state_is_active()) return;
+    if (getpid() != reporter) return;
+    reporter = 0;
     for (const struct function *function = functions; function; function = function->next)
         if (!function->found)
             say("BARROW_FOREIGN: never found %s: no library that was loaded exports that function",
                 quote((struct excerpt){function->name, strlen(function->name)}).text);
 }
 
+static NORETURN void (*real_exit)(int);
+
+static void replace_exit(int status) {
+    report_missing();
+    real_exit(status);
+}
+
+static void watch_for_exit(void) {
+    const struct function *missing = functions;
+    while (missing && missing->found) missing = missing->next;
+    if (!missing) return;
+    atexit(report_missing);
+    at_quick_exit(report_missing);
+    if (rebind("_exit", replace_exit, (void **)&real_exit))
+        rebind("_Exit", replace_exit, &(void *){NULL});
+}
+
 static void wrap_functions(void) {
     const char *failure = closures_start();
     if (failure) {
-        say("ignoring BARROW_FOREIGN, which needs libffi: %s", failure);
+        say_later("ignoring BARROW_FOREIGN, which needs libffi: %s", failure);
         return;
     }
     if (!rebind_follow_loader())
-        say("BARROW_FOREIGN will miss libraries loaded later: a debugger or a security policy "
+        say_later(
+            "BARROW_FOREIGN will miss libraries loaded later: a debugger or a security policy "
             "keeps barrow from watching the loader");
     for (struct function *function = functions; function; function = function->next)
         rebind_each(function->name, wrap, function);
-    atexit(report_missing);
+    watch_for_exit();
 }
 
 void foreign_start(const char *signatures) {
@@ -121,5 +179,11 @@ void foreign_start(const char *signatures) {
         if (signature.problem) complain(&signature);
     }
     if (functions) wrap_functions();
+    if (has_woken) foreign_complain(); /* in another library's constructor */
     errno = saved;
+}
+
+void foreign_resume(void) {
+    if (!reporter) reporter = getpid();
+    if (functions) brackets_resume();
 }

@@ -9,7 +9,7 @@ expect_silence "left out by BARROW_ONLY"
 
 run_active GOMAXPROCS=2 "$PROGRAMS/control" early
 for procs in 1 2; do
-    for scene in resize lock bracket limit stats; do
+    for scene in resize lock bracket limit stats fork; do
         run_active GOMAXPROCS=$procs "$PROGRAMS/control" $scene
     done
 done

@@ -3,14 +3,15 @@
 # shellcheck source=tests/product/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+# The counts include one call before the first thread.
 header=$(<"$SOURCE/tests/product/programs/lib/crunch.h")
 for text in "$header" "${header//$'\n'/$'\r\n'}"; do
     run_active BARROW_FOREIGN="$text" "$PROGRAMS/foreign_calls" types
     expect_one_line "stderr" '^barrow: state='
-    expect foreign_calls 13 "$(summary_field foreign_calls)"
+    expect foreign_calls 14 "$(summary_field foreign_calls)"
 done
 run_active BARROW_FOREIGN="$header" "$PROGRAMS/foreign_calls" errno
-expect foreign_calls 1 "$(summary_field foreign_calls)"
+expect foreign_calls 2 "$(summary_field foreign_calls)"
 
 # barrow and libffi use these themselves, and the first three are ifuncs.
 run_active GOMAXPROCS=2 BARROW_FOREIGN='size_t strlen(const char *); void *memset(void *, int, size_t);

@@ -3,10 +3,12 @@
 # shellcheck source=tests/product/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+good='int swap_errno(int); long call_back(long (*)(long), long)'
+
 # mistake TEXT REGEX
 mistake() {
-    run_active BARROW_FOREIGN="$1; int swap_errno(int)" "$PROGRAMS/foreign_calls" errno
-    expect "foreign calls beside $1" 1 "$(summary_field foreign_calls)"
+    run_active BARROW_FOREIGN="$1; $good" "$PROGRAMS/foreign_calls" errno
+    expect "foreign calls beside $1" 2 "$(summary_field foreign_calls)"
     sed -i '/^barrow: state=/d' err
     expect_one_line "$1" "^barrow: BARROW_FOREIGN: .*$2"
 }
@@ -23,6 +25,13 @@ mistake 'void nowhere(void)' 'never found nowhere'
 mistake 'void environ(void)' 'never found environ'
 mistake "void $(printf 'x%.0s' {1..5000})(void)" 'never found x+\.\.\.'
 
-# A shell or a helper that inherits the setting has no reason to have the library.
-run_preloaded BARROW_FOREIGN='void nowhere(void)' true
+# One line, however the program ends and however many children it has.
+for scene in _exit fork; do
+    run_preloaded BARROW_FOREIGN="void nowhere(void); long crunch(long, double); $good" \
+        "$PROGRAMS/foreign_calls" $scene
+    expect_one_line "$scene" 'never found nowhere'
+done
+
+# Shells and helpers inherit the setting.
+run_preloaded BARROW_FOREIGN='void nowhere(void); long crunch(' true
 expect_silence "a program without threads"

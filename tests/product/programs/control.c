@@ -176,11 +176,32 @@ static void read_stats(void) {
     CHECK_EQ(barrow_stats(NULL, sizeof stats), 0);
 }
 
+static void *report_kernel_thread(void *unused UNUSED) { return (void *)kernel_thread_identity(); }
+
+/* A daemon configures itself, and then forks. */
+static void keep_across_fork(void) {
+    barrow_maxprocs(3);
+    barrow_set_max_threads(50);
+    barrow_lock_os_thread();
+    pid_t child = MUST(fork());
+    if (child) {
+        CHECK_EQ(reap(child), 0);
+        return;
+    }
+    CHECK_EQ(barrow_maxprocs(1), 3);
+    CHECK_EQ(barrow_set_max_threads(0), 50);
+    uintptr_t thread = kernel_thread_identity();
+    for (int i = 0; i < 20; i++) {
+        CHECK((uintptr_t)JOIN(START(report_kernel_thread, 0)) != thread);
+        CHECK_EQ(kernel_thread_identity(), thread);
+    }
+}
+
 int main(int argc, char **argv) {
     static const struct named_scene scenes[] = {
         {"absent", do_without_barrow}, {"early", set_limits_first}, {"maxprocs", print_maxprocs},
         {"resize", resize_under_load}, {"lock", lock_threads},      {"bracket", bracket_calls},
-        {"limit", limit_threads},      {"stats", read_stats}};
+        {"limit", limit_threads},      {"stats", read_stats},       {"fork", keep_across_fork}};
     CHECK_EQ(argc, 2);
     return play_scene(argv[1], scenes, COUNT(scenes));
 }

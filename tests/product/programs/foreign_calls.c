@@ -70,6 +70,35 @@ static void crowd_in(void) {
     fflush(stdout);
 }
 
+/* A crowd in a function that spins. A sleeper must not queue behind all of them. */
+
+static pthread_barrier_t everyone;
+
+static long spin(long value) {
+    for (double end = clock_ms(CLOCK_THREAD_CPUTIME_ID) + 2;
+         clock_ms(CLOCK_THREAD_CPUTIME_ID) < end;)
+        continue;
+    return value;
+}
+
+static void *call_busily(void *value) {
+    pthread_barrier_wait(&everyone);
+    CHECK_EQ(FOREIGN(call_back)(spin, (long)value), (long)value + 1);
+    finished++;
+    return NULL;
+}
+
+static void crowd_spins(void) {
+    CHECK_EQ(pthread_barrier_init(&everyone, NULL, thread_count + 1), 0);
+    for (long i = 0; i < thread_count; i++) pthread_detach(START(call_busily, i));
+    pthread_barrier_wait(&everyone);
+    for (long seen = 0; seen < thread_count; sleep_ms(1)) {
+        long now = finished;
+        CHECK_BETWEEN(now - seen, 0, thread_count * 0.5);
+        seen = now;
+    }
+}
+
 /* Callbacks that nest, and wait for a thread that needs the P. */
 
 static long descend(long depth) {
@@ -134,21 +163,38 @@ static long switch_from(long self) { return swapcontext(&contexts[self], &contex
 
 static void be_coroutine(void) { CHECK_EQ(FOREIGN(call_back)(switch_from, 1), 1); }
 
-/* The call that began first ends first. */
-static void interleave(void) {
+static void prepare_coroutine(void (*function)(void)) {
     static char stack[1 << 16];
     MUST(getcontext(&contexts[1]));
     contexts[1].uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
     contexts[1].uc_link = &contexts[0];
-    makecontext(&contexts[1], be_coroutine, 0);
+    makecontext(&contexts[1], function, 0);
+}
+
+/* The call that began first ends first. */
+static void interleave(void) {
+    prepare_coroutine(be_coroutine);
     CHECK_EQ(FOREIGN(call_back)(switch_from, 0), 1);
     MUST(switch_from(0));
     jump_out();
 }
 
+static long check_call_is_open(void) {
+    uintptr_t thread = kernel_thread_identity();
+    settle();
+    CHECK_EQ(current_stats().blocked_threads, 1);
+    CHECK_EQ(kernel_thread_identity(), thread);
+    return 0;
+}
+
+/* The call that starts the first thread is a foreign call from then on. */
+static long wake_barrow(long value) {
+    return JOIN(START(do_nothing, value)) + check_call_is_open();
+}
+
 static long fork_and_start_thread(long unused UNUSED) {
     pid_t child = MUST(fork());
-    if (!child) become_threaded();
+    if (!child) wake_barrow(0);
     return child;
 }
 
@@ -160,13 +206,38 @@ static void fork_inside(void) {
     CHECK_EQ(reap(child), 0);
 }
 
-static long wake_barrow(long value) { return JOIN(START(do_nothing, value)); }
+/* In yield mode a wait inside a call blocks, since the call is tied to its thread. */
+static void sleep_inside_and_outside(void) {
+    CHECK_EQ(FOREIGN(crunch)(1, 5), 4);
+    finished++;
+    sleep_ms(PATIENCE_MS);
+    finished++;
+}
+
+static void wait_in_coroutine(void) {
+    prepare_coroutine(sleep_inside_and_outside);
+    MUST(switch_from(0));
+    CHECK_EQ(finished, 1);
+    check_all_calls_ended();
+}
+
+static long exit_without_entry(long unused UNUSED) {
+    barrow_exit_syscall();
+    return check_call_is_open();
+}
+
+static void stray_exit(void) { FOREIGN(call_back)(exit_without_entry, 0); }
+
+static void leave_abruptly(void) { _exit(0); }
 
 int main(int argc, char **argv) {
-    static const struct named_scene scenes[] = {{"types", pass_every_type}, {"errno", keep_errno},
-                                                {"crowd", crowd_in},        {"nest", nest},
-                                                {"longjmp", jump_out},      {"cancel", end_threads},
-                                                {"coroutines", interleave}, {"fork", fork_inside}};
+    static const struct named_scene scenes[] = {
+        {"types", pass_every_type}, {"errno", keep_errno},
+        {"crowd", crowd_in},        {"nest", nest},
+        {"longjmp", jump_out},      {"cancel", end_threads},
+        {"coroutines", interleave}, {"fork", fork_inside},
+        {"spin", crowd_spins},      {"yield", wait_in_coroutine},
+        {"stray_exit", stray_exit}, {"_exit", leave_abruptly}};
     CHECK(argc > 1);
     thread_count = argc > 2 ? atol(argv[2]) : 0;
     library = must_open("libcrunch.so", RTLD_LAZY);
