@@ -1,11 +1,16 @@
 # Stops with a plain reason where barrow cannot work.
 include(CheckSymbolExists)
 
+set(x86_64 "^(x86_64|AMD64|amd64)$")
 check_symbol_exists(__x86_64__ "" BARROW_HAS_X86_64)
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$"
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "${x86_64}"
    OR NOT BARROW_HAS_X86_64 OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  set(processor ${CMAKE_SYSTEM_PROCESSOR})
+  if(NOT BARROW_HAS_X86_64 AND processor MATCHES "${x86_64}")
+    set(processor "another processor") # the flags chose it, and CMake does not know
+  endif()
   message(FATAL_ERROR "barrow needs 64-bit Linux on x86-64, but this compiler builds for "
-                      "${CMAKE_SYSTEM_NAME} on ${CMAKE_SYSTEM_PROCESSOR}, "
+                      "${CMAKE_SYSTEM_NAME} on ${processor}, "
                       "with ${CMAKE_SIZEOF_VOID_P}-byte pointers.")
 endif()
 

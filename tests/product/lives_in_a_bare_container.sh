@@ -15,7 +15,7 @@ read_only='for point in $(findmnt -rno TARGET); do
     mount -o remount,bind,ro "$point" 2>/dev/null || true
 done
 if touch written 2>/dev/null; then echo "the folder is still writable" >&2 && exit 1; fi'
-bare='for point in /sys /dev /proc; do mount -t tmpfs -o ro none $point; done'
+bare='mount -t tmpfs -r none /sys; mount -t tmpfs -r none /dev; mount -t tmpfs -r none /proc'
 
 for setup in "$read_only" "$bare" "$read_only; $bare"; do
     after "$setup" "$BUILD/barrow" run --maxprocs 2 --debug summary -- "$PROGRAMS/everyday"

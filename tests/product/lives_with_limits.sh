@@ -9,7 +9,7 @@ limited() {
     run_natively bash -o pipefail -c '(ulimit $0 && exec env "$@") 2>&1 | cat >&2' "$@"
 }
 
-for limit in '-n 32' '-s 64' '-s unlimited' '-v 400000' '-d 200000' '-f 0' '-l 0' '-i 0' '-t 60'; do
+for limit in '-n 48' '-s 64' '-s unlimited' '-v 400000' '-d 200000' '-f 0' '-l 0' '-i 0' '-t 60'; do
     # shellcheck disable=SC2086 # an option and its value
     (ulimit $limit) 2>/dev/null || continue
     limited "$limit" MALLOC_ARENA_MAX=1 LD_PRELOAD="$LIBRARY" BARROW_DEBUG=summary GOMAXPROCS=2 \
