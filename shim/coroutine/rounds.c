@@ -5,7 +5,7 @@
 #include <poll.h>
 
 /* Naps grow with the time spent idle, up to this. */
-#define USUAL_NAP (20 * MILLISECOND)
+#define USUAL_NAP (50 * MILLISECOND)
 
 /* They also last some hundred times as long as the round between them. */
 #define NAP_PER_RESUME (10 * MICROSECOND)

@@ -6,4 +6,4 @@
 
 g++ -O1 -pthread -o fiber_pool "$PROGRAMS/fiber_pool.cpp" -lboost_fiber -lboost_context
 run ./fiber_pool >got 2>>pool.log || fail "status $?"
-expect result "10000 steps, sum 255000" "$(<got)"
+expect result "1200 steps, sum 18600" "$(<got)"

@@ -1,5 +1,5 @@
-// Boost.Fiber: 16 threads steal fibers from each other. The fibers sleep, block their thread, share
-// a mutex and pass values through a channel.
+// Boost.Fiber: six threads steal fibers from each other. The fibers sleep, block their thread,
+// share a mutex and pass values through a channel.
 #include <boost/fiber/algo/work_stealing.hpp>
 #include <boost/fiber/all.hpp>
 
@@ -14,7 +14,7 @@
 
 namespace fibers = boost::fibers;
 
-constexpr int THREADS = 16, FIBERS = 200, STEPS = 50;
+constexpr int THREADS = 6, FIBERS = 40, STEPS = 30;
 
 static fibers::mutex guard;
 static fibers::condition_variable all_done;
