@@ -2,9 +2,11 @@
 
 #include "interpose/signal.h"
 #include "runtime/log.h"
+#include "shim/control.h"
 #include "shim/coroutine/coroutine.h"
 #include "shim/foreign/foreign.h"
 #include "shim/gate/gate.h"
+#include "shim/own_stack.h"
 #include "shim/patch/call_site.h"
 #include "shim/patch/patch.h"
 #include "shim/request.h"
@@ -77,6 +79,7 @@ static const char *start(const struct settings *settings, uint64_t mask) {
                                         .program_pc = patch_program_pc,
                                         .resume_pc = patch_resume_pc,
                                         .describe_call_site = call_site_describe,
+                                        .find_callers = call_site_find_callers,
                                         .creation_offset = creation_offset(),
                                         .summary = settings->summary};
     unsigned maxprocs = settings->maxprocs ? settings->maxprocs : processors_count();
@@ -101,22 +104,30 @@ static const char *start(const struct settings *settings, uint64_t mask) {
     return failure;
 }
 
-static void wake(void) {
+/* The caller blocks every signal, and had `*earlier_mask`. */
+static void try_to_start(void *earlier_mask) {
     const struct settings *settings = state_settings();
     settings_complain();
-    uint64_t mask = m_mask(SIG_SETMASK, ~0UL);
+    foreign_complain();
     const char *obstacle = obstacle_find();
     if (settings->nopatch) patch_stop();
     if (!obstacle && !settings->nopatch) obstacle = patch_start();
-    if (!obstacle) obstacle = start(settings, mask);
+    if (!obstacle) obstacle = start(settings, *(uint64_t *)earlier_mask);
     state = obstacle ? NATIVE : ACTIVE;
-    if (obstacle) {
+    if (obstacle) say("running on kernel threads: %s", obstacle);
+}
+
+static void wake(void) {
+    uint64_t mask = m_mask(SIG_SETMASK, ~0UL);
+    run_on_own_stack(try_to_start, &mask);
+    if (state == NATIVE) {
         m_mask(SIG_SETMASK, mask);
-        say("running on kernel threads: %s", obstacle);
         return;
     }
     interpose_open_signals();
-    if (settings->stack_size) set_default_stack(settings->stack_size);
+    control_resume();
+    foreign_resume();
+    if (state_settings()->stack_size) set_default_stack(state_settings()->stack_size);
 }
 
 bool state_wake(void) {
