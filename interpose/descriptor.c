@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <linux/major.h>
+#include <linux/perf_event.h>
 #include <netinet/in.h>
 #include <sys/stat.h>
 
@@ -83,9 +84,14 @@ static bool is_terminal(unsigned major) {
            major == USB_SERIAL || major == LOW_DENSITY_SERIAL || major == HYPERVISOR;
 }
 
+/* Its reads never wait, whatever poll says. */
+static bool is_counter(int fd) {
+    return sys(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &(uint64_t){0}) == 0;
+}
+
 static enum descriptor_kind kind_from(int fd, const struct statx *about) {
     switch (about->stx_mode & S_IFMT) {
-    case 0: return KIND_EVENT;
+    case 0: return is_counter(fd) ? KIND_DEVICE : KIND_EVENT;
     case S_IFIFO: return KIND_PIPE;
     case S_IFCHR: return is_terminal(about->stx_rdev_major) ? KIND_TERMINAL : KIND_DEVICE;
     case S_IFSOCK:
@@ -157,6 +163,18 @@ void descriptor_misjudged(struct descriptor *d) {
     lock(&d->source.lock);
     if (!d->orphan.open) entry_clear(d, true);
     unlock(&d->source.lock);
+}
+
+bool descriptor_leave_to_kernel(struct descriptor *d) {
+    if (d == &opaque) return false;
+    lock(&d->source.lock);
+    bool was_in = d->source.added;
+    enum descriptor_kind kind = PEEK(d->kind);
+    if (!d->source.barred) entry_clear(d, false);
+    d->source.barred = true;
+    RELEASE(d->kind, kind);
+    unlock(&d->source.lock);
+    return was_in;
 }
 
 /* Runs under the lock of the hidden list, which is otherwise taken inside a source's. It cannot

@@ -43,6 +43,12 @@ static inline bool descriptor_is_socket(const struct descriptor *d) {
     return PEEK(d->kind) >= KIND_DATAGRAM;
 }
 
+/* Files such as /proc/self/mountinfo report a change to the first who looks, and that must not be
+ * the netpoller. */
+static inline bool descriptor_tells_once(const struct descriptor *d) {
+    return PEEK(d->kind) == KIND_FILE;
+}
+
 extern _Atomic uint32_t descriptor_epoch;
 
 static inline bool descriptor_is_private(const struct descriptor *d) {
@@ -76,6 +82,9 @@ void descriptors_closing(const struct thread *t, unsigned first, unsigned last);
 
 /* The kernel has contradicted what was known. */
 void descriptor_misjudged(struct descriptor *d);
+
+/* Keeps it out of the netpoller until it is closed. False if it was not in it. */
+bool descriptor_leave_to_kernel(struct descriptor *d);
 
 /* Called with the source's lock, which it releases. The last waiter closes an orphan. */
 void descriptor_unlock_after_leaving(struct descriptor *d);

@@ -97,6 +97,14 @@ static long set_owner(struct thread *t, int fd, uintptr_t address) {
     return result;
 }
 
+/* Any thread's id stands for its process. */
+static long set_process_owner(struct thread *t, int fd, int id) {
+    bool is_g = id >= G_TID_FIRST && tid_in_kernel(id) > 0;
+    long result = sys(SYS_fcntl, fd, F_SETOWN, is_g ? runtime.pid : id);
+    if (result == 0) descriptor_name_thread(t, fd, 0);
+    return result;
+}
+
 /* The signal that F_SETSIG has chosen must be looked at before any G takes it. */
 static long note_owners_signal(const struct thread *t, int fd, long result) {
     struct descriptor *d = result == 0 ? descriptor_known(t, fd) : NULL;
@@ -136,7 +144,7 @@ long call_fcntl(struct thread *t) {
     case F_SETOWN_EX: return note_owners_signal(t, fd, set_owner(t, fd, a[2]));
     case F_SETSIG: return note_owners_signal(t, fd, call_at_once(SYS_fcntl, a));
     case F_GETOWN_EX: return get_owner(t, fd, a[2]);
-    case F_SETOWN: descriptor_name_thread(t, fd, 0); return call_at_once(SYS_fcntl, a);
+    case F_SETOWN: return set_process_owner(t, fd, (int)a[2]);
     case F_SETLKW: return t->verbatim ? call_may_wait(t) : lock_or_wait(t, F_SETLK, true);
     case F_OFD_SETLKW: return t->verbatim ? call_may_wait(t) : lock_or_wait(t, F_OFD_SETLK, true);
     case F_GETLK:

@@ -108,7 +108,7 @@ static bool is_drained(struct descriptor *d, enum role role, uint64_t *stamp) {
 static long attempt_joined(struct thread *t, struct descriptor *d, io_attempt *attempt) {
     lock(&d->source.lock);
     bool same = PEEK(d->source.generation) == t->wait.io.generation;
-    long result = same ? attempt(t, d, PEEK(d->source.fd)) : -EBADF;
+    long result = same ? attempt(t, d, PEEK(d->source.fd)) : RESTART_ALWAYS;
     unlock(&d->source.lock);
     return result;
 }
@@ -128,6 +128,7 @@ long io_retry(struct thread *t, struct descriptor *d, enum role role, io_attempt
             if (result != -EAGAIN || (!is_epoll_wait(t) && descriptor_is_nonblocking(d, fd)))
                 return result;
             if ((result = join(t, d, role, generation))) return result;
+            if (!tries && PEEK(d->source.lasting)) continue; /* it came with the last data */
         }
         if (!netpoll_has_news(&t->wait.io.one, stamp)) return park(t, d, role, tries);
     }
@@ -147,5 +148,5 @@ long io_await_ready(struct thread *t, struct descriptor *d, enum role role) {
     int fd = PEEK(d->source.fd);
     bool ready = same && !waiter->link.previous && descriptor_readiness(fd, waiter->events);
     unlock(&d->source.lock);
-    return !same ? -EBADF : ready ? fd : park(t, d, role, true);
+    return !same ? RESTART_ALWAYS : ready ? fd : park(t, d, role, true);
 }

@@ -7,6 +7,8 @@
 enum { SIZE_32 = 2, WAITV_MOST = 128 };
 enum { BEGINS, IN_TABLE, IN_KERNEL };
 
+#define SHARER_PATIENCE (5 * MILLISECOND)
+
 static _Atomic unsigned kernel_waiters PER_PROCESS;
 
 static long check_word(uintptr_t word) {
@@ -43,6 +45,20 @@ static long keep_waiting(struct thread *t) {
     return result == CALL_PARKED || futex_cancel(waiter) ? result : 0;
 }
 
+/* A child that shares the memory may hold the lock, and its wake-up goes to the kernel. */
+static long keep_watching(struct thread *t) {
+    struct futex_waiter *waiter = &t->wait.futex;
+    bool has_sharers = code_guard.sharers;
+    if (program_load(PEEK(waiter->word)) != t->call.progress) {
+        futex_cancel(waiter);
+        return 0;
+    }
+    long result = keep_waiting(t);
+    if (result == CALL_PARKED && has_sharers)
+        t->g.deadline = MIN(t->g.deadline, clock_now() + SHARER_PATIENCE);
+    return result;
+}
+
 static long wait(struct thread *t, uintptr_t word, uint32_t value, uint32_t bitset, bool private) {
     long error = bitset ? check_word(word) : -EINVAL;
     if (error) return error;
@@ -57,15 +73,21 @@ static long wait(struct thread *t, uintptr_t word, uint32_t value, uint32_t bits
     }
     t->wait.futex = (struct futex_waiter){.word = word, .thread = t, .bitset = bitset};
     error = futex_enqueue(&t->wait.futex, value);
-    return error ? error : keep_waiting(t);
+    if (error) return error;
+    if (LIKELY(!PEEK(code_guard.sharers))) return keep_waiting(t);
+    t->call.progress = value;
+    t->call.handler = keep_watching;
+    return keep_watching(t);
 }
 
 static long wake(struct thread *t, uintptr_t word, int count, uint32_t bitset, bool private) {
     long error = bitset ? check_word(word) : -EINVAL;
     if (error) return error;
     long woken = futex_wake(word, MAX(count, 1), bitset);
-    if (private || woken) return woken;
-    if (memory_is_shared(word)) return call_at_once(number_of(t), arguments_of(t));
+    if (LIKELY(woken || (private && !PEEK(code_guard.sharers)))) return woken;
+    /* A child that shares the memory waits in the kernel, as does a G whose word was shared. */
+    if (private || kernel_waiters || memory_is_shared(word))
+        return call_at_once(number_of(t), arguments_of(t));
     return MIN(program_load(word), 0);
 }
 
@@ -83,8 +105,10 @@ static long with_two_words(struct thread *t, int operation, bool private) {
     if (!private && (memory_is_shared(a[0]) || memory_is_shared(a[4])))
         return call_at_once(SYS_futex, a);
     uint32_t last = (uint32_t)a[5];
-    if (operation == FUTEX_WAKE_OP) return futex_wake_op(a[0], a[4], (int[]){(int)a[2], (int)a[3]}, last);
-    return futex_requeue(a[0], a[4], (int)a[2], (int)a[3], operation == FUTEX_REQUEUE ? NULL : &last);
+    if (operation == FUTEX_WAKE_OP)
+        return futex_wake_op(a[0], a[4], (int[]){(int)a[2], (int)a[3]}, last);
+    return futex_requeue(a[0], a[4], (int)a[2], (int)a[3],
+                         operation == FUTEX_REQUEUE ? NULL : &last);
 }
 
 /* No handler ends the wait for a PI lock. glibc would take EINTR to mean that it has the lock. */
@@ -121,24 +145,22 @@ long call_futex(struct thread *t) {
         long error = limit_at(t, a[3], clock);
         if (error) return error;
         if (a[3] && operation == FUTEX_WAIT) call_limit_after(t, t->call.until);
-        return wait(t, a[0], (uint32_t)a[2], operation == FUTEX_WAIT ? ~0U : (uint32_t)a[5], private);
+        return wait(t, a[0], (uint32_t)a[2], operation == FUTEX_WAIT ? ~0U : (uint32_t)a[5],
+                    private);
     }
     case FUTEX_WAKE:
     case FUTEX_WAKE_BITSET:
         return wake(t, a[0], (int)a[2], operation == FUTEX_WAKE ? ~0U : (uint32_t)a[5], private);
     case FUTEX_REQUEUE:
     case FUTEX_CMP_REQUEUE:
-    case FUTEX_WAKE_OP:
-        return with_two_words(t, operation, private);
+    case FUTEX_WAKE_OP: return with_two_words(t, operation, private);
     case FUTEX_LOCK_PI:
     case FUTEX_LOCK_PI2:
     case FUTEX_TRYLOCK_PI:
     case FUTEX_UNLOCK_PI:
     case FUTEX_WAIT_REQUEUE_PI:
-    case FUTEX_CMP_REQUEUE_PI:
-        return with_inheritance(t, operation, private, clock);
-    default:
-        return -ENOSYS;
+    case FUTEX_CMP_REQUEUE_PI: return with_inheritance(t, operation, private, clock);
+    default: return -ENOSYS;
     }
 }
 

@@ -51,7 +51,7 @@ handler call_pipe, call_create_event;
 handler call_read, call_write, call_receive, call_send;
 handler call_socket, call_socketpair, call_accept, call_connect, call_setsockopt;
 handler call_recvmmsg, call_sendmmsg, call_sendfile, call_splice;
-handler call_poll, call_select, call_epoll_wait;
+handler call_poll, call_select, call_epoll_wait, call_epoll_ctl;
 
 /* file.c */
 handler call_file, call_file_read, call_path, call_open, call_chdir;

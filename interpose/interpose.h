@@ -39,7 +39,7 @@ extern struct interpose_options interpose;
  * handle a patch that is half made. */
 extern struct code_guard {
     struct lock lock;
-    unsigned sharers;
+    _Atomic unsigned sharers;
 } code_guard;
 
 /* Makes the calling thread, which blocks every signal and had `mask`, the first G. Returns NULL, or

@@ -37,7 +37,7 @@ static long watch(struct thread *t, size_t index, int fd, unsigned events, uint6
     if (fd < 0 || hidden_fd_is(fd)) return 0;
     struct descriptor *d = descriptor_of(t, fd);
     if (!d) return ASK_AGAIN;
-    if (d != descriptor_known(t, fd)) return IO_CANNOT_WAIT;
+    if (d != descriptor_known(t, fd) || descriptor_tells_once(d)) return IO_CANNOT_WAIT;
     struct poll_waiter *waiter = &waiters_of(t)[index];
     *waiter = (struct poll_waiter){.g = &t->g, .events = events, .role = POLLER};
     long result = io_join(d, waiter);
@@ -244,4 +244,18 @@ long call_epoll_wait(struct thread *t) {
         result = t->call.until ? io_retry(t, d, READER, ask_epoll) : ask_epoll(t, d, (int)a[0]);
     if (result == IO_CANNOT_WAIT) return real_call(t, 4);
     return result == -EAGAIN ? 0 : result == RESTART_IF_ASKED ? -EINTR : result;
+}
+
+/* The kernel limits how deeply instances nest, and by how many paths a file can wake them. The
+ * netpoller must not use that up. */
+long call_epoll_ctl(struct thread *t) {
+    const uint64_t *a = arguments_of(t);
+    long result = call_at_once(SYS_epoll_ctl, a);
+    if ((int)a[1] != EPOLL_CTL_ADD) return result;
+    struct descriptor *added = result == 0 ? descriptor_of(t, (int)a[2]) : NULL;
+    bool is_in_the_way =
+        added ? descriptor_tells_once(added) : result == -EINVAL || result == -ELOOP;
+    struct descriptor *d = is_in_the_way ? descriptor_of(t, (int)a[0]) : NULL;
+    if (d && descriptor_leave_to_kernel(d) && result < 0) result = call_at_once(SYS_epoll_ctl, a);
+    return result;
 }

@@ -57,7 +57,8 @@ void actions_copy(struct action all[SIGNALS + 1]) {
 
 void actions_restore(const struct action all[SIGNALS + 1], bool keep_handlers) {
     for (int signal = 1; signal <= SIGNALS; signal++)
-        if (is_caught(signal, &all[signal]) && (keep_handlers || !action_has_handler(&all[signal])))
+        if (!(SIGNAL_BIT(signal) & UNBLOCKABLE) &&
+            (keep_handlers || !action_has_handler(&all[signal])))
             tell_kernel(signal, &all[signal]);
 }
 

@@ -73,7 +73,7 @@ static bool pop(struct signal_queue *queue, uint64_t set, siginfo_t *info) {
 
 static bool accepts(struct g *g, void *signal) {
     const struct thread_signals *signals = &thread_of(g)->signals;
-    return (~signals->mask | signals->awaited) & SIGNAL_BIT(*(int *)signal);
+    return signals->has_mask && (~signals->mask | signals->awaited) & SIGNAL_BIT(*(int *)signal);
 }
 
 static bool wake_if_watching_files(struct g *g, void *unused) {
@@ -170,8 +170,9 @@ void signals_collect(void) {
         sys(SYS_rt_sigpending, &process.in_kernel, sizeof process.in_kernel);
         process.in_kernel &= ~ALWAYS_OPEN;
         unhandled = offer();
-        unlock(&gs.lock);
+        /* Under the lock, or it might let in a later signal, which the G has blocked by then. */
         if (unhandled) m_mask(SIG_SETMASK, m_mask(SIG_UNBLOCK, unhandled));
+        unlock(&gs.lock);
     }
 }
 

@@ -80,15 +80,24 @@ long call_accept(struct thread *t) {
     return accepted(t, d, when_ready(t, d, READER, 0));
 }
 
-/* Connecting again reports the outcome, and leaves the socket as a blocking connect would. */
+/* These leave the socket as a blocking connect would. Connecting again is safe only after success:
+ * after a shutdown it would start afresh. */
+static long connect_outcome(int fd, const uint64_t a[6]) {
+    unsigned events = descriptor_readiness(fd, EPOLLOUT);
+    if (!events) return -EAGAIN;
+    if (events & EPOLLHUP) {
+        int error = option_of(fd, SO_ERROR);
+        sys(SYS_connect, fd, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr));
+        return error ? -error : -ECONNABORTED;
+    }
+    long result = sys(SYS_connect, fd, a[1], a[2]);
+    return result == -EISCONN ? 0 : result;
+}
+
 static long attempt_connect(struct thread *t, struct descriptor *d, int fd) {
     (void)d;
     const uint64_t *a = arguments_of(t);
-    if (t->call.progress) {
-        if (!descriptor_readiness(fd, EPOLLOUT)) return -EAGAIN;
-        long result = sys(SYS_connect, fd, a[1], a[2]);
-        return result == -EISCONN ? 0 : result;
-    }
+    if (t->call.progress) return connect_outcome(fd, a);
     long flags = sys(SYS_fcntl, fd, F_GETFL);
     if (flags < 0 || flags & O_NONBLOCK) return sys(SYS_connect, fd, a[1], a[2]);
     sys(SYS_fcntl, fd, F_SETFL, flags | O_NONBLOCK);
@@ -96,7 +105,7 @@ static long attempt_connect(struct thread *t, struct descriptor *d, int fd) {
     sys(SYS_fcntl, fd, F_SETFL, flags);
     if (result != -EINPROGRESS && result != -EALREADY) return result;
     t->call.progress = result;
-    return descriptor_readiness(fd, EPOLLOUT) ? attempt_connect(t, d, fd) : -EAGAIN;
+    return connect_outcome(fd, a);
 }
 
 long call_connect(struct thread *t) {
@@ -161,6 +170,15 @@ static bool can_await(const struct descriptor *d, int fd, enum role role) {
            (sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) != (role == READER ? O_WRONLY : O_RDONLY);
 }
 
+/* That end was closed while the G waited for it, and is kept open under another number. */
+static long copy_with_orphan(struct thread *t, enum role role, int fd) {
+    COPY_ARGUMENTS(a, t);
+    long number = number_of(t);
+    int source = number == SYS_sendfile, target = number == SYS_splice ? 2 : !source;
+    a[role == READER ? source : target] = (uint64_t)fd;
+    return call_blocking(t, may_wait(t), number, a);
+}
+
 /* Waits for each end in turn. The real call may still wait for a peer that stops half way. */
 static long copy_between(struct thread *t, int from, int to, bool may_await) {
     enum { AWAITING_SOURCE, AWAITING_TARGET, COPYING };
@@ -175,6 +193,7 @@ static long copy_between(struct thread *t, int from, int to, bool may_await) {
         if (!t->call.cleanup && !can_await(d, fd, role)) continue;
         long result = io_await_ready(t, d, role);
         if (result < 0) return result;
+        if (result != fd) return copy_with_orphan(t, role, (int)result);
         io_finish(t);
     }
     struct descriptor *source = descriptor_of(t, from), *target = descriptor_of(t, to);

@@ -70,6 +70,7 @@ static void first_g_made(struct g *g) {
     sys(SYS_sigaltstack, NULL, &t->signals.alternate);
     t->signals.alternate.ss_flags &= STACK_AUTODISARM;
     t->signals.mask = first_mask;
+    t->signals.has_mask = true;
     /* A signalfd may exist already, for any signal that is blocked. */
     process_signals.by_file = first_mask & ~SIGNAL_BIT(POKE_SIGNAL);
     actions_adopt();

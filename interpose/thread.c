@@ -44,7 +44,8 @@ static long thread_create(struct thread *t, const struct clone_args *request, ui
     struct g *g = g_create(0);
     if (!g) return -EAGAIN;
     struct thread *child = thread_of(g);
-    child->signals.mask = PEEK(t->signals.mask);
+    POKE(child->signals.mask, PEEK(t->signals.mask));
+    child->signals.has_mask = true;
     thread_inherit_attributes(child, t);
     if (UNLIKELY(t->g.record.locks & PIN_INHERITED) && !pin_inherit(g, &t->g)) {
         abandon(g);
@@ -65,7 +66,7 @@ static long thread_create(struct thread *t, const struct clone_args *request, ui
     if (flags & CLONE_CHILD_SETTID) copy_out(request->child_tid, &tid, sizeof tid);
     if (flags & CLONE_PARENT_SETTID) copy_out(request->parent_tid, &tid, sizeof tid);
     g_ready(g, true);
-    /* It may have been offered a signal before it had its mask. */
+    /* A signal for it may have come before it had its mask. */
     if (UNLIKELY(process_signals.pending)) signals_collect();
     return tid;
 }

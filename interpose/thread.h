@@ -45,6 +45,7 @@ struct thread_signals {
     _Atomic uint64_t awaited;    /* by sigtimedwait */
     struct queued_signal *taken; /* its handler is about to run */
     uint64_t usual_mask;         /* while a call has replaced it */
+    _Atomic bool has_mask;       /* a new G can be found before it has */
     bool mask_is_replaced;
     bool may_have_heard; /* has made a call that could tell it that a signal was sent */
     uint8_t fault_trap;

@@ -99,7 +99,10 @@ static long attempt_some(struct thread *t, struct descriptor *d, int fd) {
     long result = try_whole(t, d, fd);
     if (PEEK(d->kind) == KIND_TCP && (number == SYS_read || number == SYS_recvfrom) && !flags_of(t))
         POKE(d->drained, result > 0 && (uint64_t)result < arguments_of(t)[2] ? stamp + 1 : 0);
-    return result;
+    /* Only a blocking read is told that a datagram socket has been shut down. */
+    bool has_ended = result == -EAGAIN && PEEK(d->source.lasting) & EPOLLRDHUP &&
+                     PEEK(d->kind) == KIND_DATAGRAM && !is_writing(number);
+    return UNLIKELY(has_ended) ? IO_CANNOT_WAIT : result;
 }
 
 static long real_call(struct thread *t, const struct descriptor *d, long fd) {
@@ -170,7 +173,8 @@ static long read_or_write(struct thread *t, enum role role) {
         bool has_options =
             (number == SYS_preadv2 || number == SYS_pwritev2) && ((long)a[3] != -1 || (int)a[5]);
         if (kind == KIND_DEVICE || has_options || !a[2] ||
-            (role == READER && PEEK(d->has_low_water)))
+            (role == READER ? PEEK(d->has_low_water)
+                            : kind == KIND_EVENT && !descriptor_never_waits(d)))
             t->call.stage = IN_KERNEL;
         else if (kind == KIND_TERMINAL)
             t->call.stage = terminal_follows_poll((int)a[0], role) ? AWAITING_READINESS : IN_KERNEL;

@@ -88,6 +88,7 @@ static long arm(struct poll_source *source, uint32_t events) {
 }
 
 long netpoll_join(struct poll_source *source, struct poll_waiter *waiter) {
+    if (UNLIKELY(source->barred)) return -EINVAL;
     uint32_t armed = PEEK(source->armed);
     uint32_t wanted = armed | FAILURES | (waiter->events & INPUT ? INPUT : 0) |
                       (waiter->events & OUTPUT ? OUTPUT : 0);
@@ -130,7 +131,7 @@ void netpoll_resume(struct poll_source *source, int fd) {
 
 void netpoll_forget(struct poll_source *source, bool file_ends) {
     if (!file_ends) netpoll_suspend(source);
-    source->added = false;
+    source->added = source->barred = false;
     source->unheeded = 0;
     POKE(source->armed, 0);
     POKE(source->lasting, 0);

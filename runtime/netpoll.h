@@ -19,6 +19,7 @@ struct poll_source {
     _Atomic uint16_t generation; /* changes when the structure stops meaning this open file */
     uint8_t unheeded;            /* events in a row that found nobody waiting */
     bool added;                  /* to the epoll instance */
+    bool barred;                 /* from it */
     _Atomic uint32_t armed;      /* events asked for */
     _Atomic uint32_t lasting;    /* errors, hang-ups and urgent data ever seen */
     _Atomic uint64_t stamps[2];  /* of the last event for a READER and for a WRITER */
