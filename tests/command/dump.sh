@@ -20,6 +20,7 @@ done
 
 barrow dump "$PID"
 shows '504 Gs' '500 Gs "scene": futex' 'created by [^"]*hire_crowd'
+expect "frames of libc's in a wait" 1 "$(sed -n '/^500 Gs/,/await_work/p' out | grep -c '^    [^a]')"
 barrow dump --pprof threads.pb.gz "$PID"
 gzip -t threads.pb.gz
 refused 1 'cannot write' "$BARROW" dump --pprof no/such/folder "$PID"
@@ -34,7 +35,22 @@ for mode in native active; do
     shows ';take_signal;[^ ]*;<signal handler>;read_silence;'
 done
 
+start_scene active recursion 100
+barrow dump "$PID"
+shows 'descend \(scene.c:[0-9]+\), 10[01] times created by'
+start_scene active recursion 1000
+barrow dump "$PID"
+shows 'times <more frames>'
+fits_one_screen
+
+start_ready "$BARROW" run --foreign 'int sem_wait(void *)' "$SCENES/scene" crowd 5
+barrow dump --folded "$PID"
+shows ';await_work;<foreign call>;[a-z_]*sem_wait'
+
 BARROW_COROUTINES=yield start_scene active coroutines 20
 barrow dump --json "$PID"
 holds 'j["groups"][0]["count"] == 20 and j["groups"][0]["coroutine"]'
 holds '"serve_client" in str(j["groups"][0]["stack"])'
+holds 'j["groups"][0]["call"] == "read" and len(j["groups"][0]["tids"]) == 1'
+holds 'j["groups"][0]["stack"][0] == "read (libbarrow.so)"'
+holds 'j["groups"][0]["stack"][1].startswith("read_silence")'

@@ -25,6 +25,7 @@ for mode in native active; do
     why $mode crowd 300
     shows 'Possible leak: 300 ' await_work
     if [[ $mode == native ]]; then shows 'On barrow it would need about'; else shows hire_crowd; fi
+    [[ $(<out) != *"1 thread in"* ]] || fail "one idle thread among hundreds was shown"
     why $mode coroutines 3
     shows BARROW_COROUTINES=yield serve_client
     why $mode file_lock 9
@@ -32,6 +33,8 @@ for mode in native active; do
     holds 'j["causes"][0]["threads"] == 9 and j["causes"][0]["call"] == "flock"'
     holds '"/lock" in j["causes"][0]["target"] and "another party" in j["causes"][0]["advice"]'
     holds 'j["findings"] == []'
+    why $mode fifo 9
+    shows '9 threads in open' 'another party'
 done
 
 why active hog 5
@@ -44,4 +47,4 @@ shows '256 threads in read' '44 Gs queued for foreign call[^<]* at call_foreign'
 why active locked 5
 shows 'Locked to a kernel thread: 5 Gs' 'priority'
 BARROW_COROUTINES=yield why active coroutines 20
-shows '20 coroutines' serve_client
+shows 'Waiting in read, while others run: 20 coroutines' serve_client

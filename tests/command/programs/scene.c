@@ -9,6 +9,7 @@
 #include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <ucontext.h>
 
 #define SEEN __attribute__((noinline))
@@ -119,6 +120,25 @@ static void file_lock(void) {
     for (long i = 0; i < count; i++) start(take_file_lock, NULL, 64);
 }
 
+SEEN static void *open_fifo(void *unused) {
+    require(open("fifo", O_RDONLY) >= 0, "open");
+    return unused;
+}
+
+static void fifo(void) {
+    require(mkfifo("fifo", 0600) == 0 || errno == EEXIST, "mkfifo");
+    for (long i = 0; i < count; i++) start(open_fifo, NULL, 64);
+}
+
+SEEN static long descend(long levels) {
+    volatile long below = levels ? descend(levels - 1) : (long)await_work(NULL);
+    return below + 1;
+}
+
+static void *start_descent(void *unused UNUSED) { return (void *)descend(count); }
+
+static void recursion(void) { start(start_descent, NULL, 256); }
+
 static ucontext_t scheduler, *current;
 
 SEEN static void serve_client(void) {
@@ -200,6 +220,8 @@ int main(int argc, char **argv) {
                   {"hog", hog},
                   {"locked", locked},
                   {"file_lock", file_lock},
+                  {"fifo", fifo},
+                  {"recursion", recursion},
                   {"coroutines", coroutines},
                   {"fragile", fragile},
                   {"handler", handler},

@@ -36,23 +36,42 @@ static void print_heading(const struct snapshot *snapshot, const struct group *g
 /* Every thread starts in the same few frames of libc's. */
 static size_t depth_without_start(const struct stack *stack) {
     size_t depth = stack->depth;
-    while (depth && stack->frames[depth - 1]->system) depth--;
+    while (depth && stack->frames[depth - 1]->system && !stack->frames[depth - 1]->is_note) depth--;
     return depth ?: stack->depth;
 }
 
-/* The C++ library's templates would bury the program's own frames. Unless all is asked for, a run
- * of them is shown by its outermost, on one row. */
-static void print_frames(const struct stack *stack) {
-    for (size_t i = 0, depth = all ? stack->depth : depth_without_start(stack); i < depth; i++) {
+static void print_frame(const struct frame *frame, const char *text) {
+    printf("    %s%s%s\n", colour(frame->system ? FAINT : PLAIN), text, colour(PLAIN));
+}
+
+static bool is_library_code(const struct frame *frame) { return frame->system && !frame->is_note; }
+
+/* The workings of libc and the C++ library would bury the program's own frames, so a run of them
+ * is shown by the one that the program called, on one row. Recursion is shown once. */
+static void print_briefly(const struct stack *stack) {
+    size_t depth = depth_without_start(stack), repeats = 0;
+    bool has_own_code = *describe_innermost(stack);
+    for (size_t i = 0; i < depth; i++) {
         const struct frame *frame = stack->frames[i];
+        const struct frame *caller = i + 1 < depth ? stack->frames[i + 1] : NULL;
+        if (has_own_code && caller && is_library_code(frame) && is_library_code(caller)) continue;
+        repeats++;
+        if (caller == frame) continue;
         const char *text = describe_frame(frame);
-        if (frame->in_header && !all) {
-            if (i + 1 < stack->depth && stack->frames[i + 1]->in_header) continue;
-            text = text_shortened(text, screen_columns() - 1 - strlen("    "));
-        }
-        printf("    %s%s%s\n", colour(frame->system ? FAINT : PLAIN), text, colour(PLAIN));
+        if (frame->system) text = text_shortened(text, screen_columns() - 1 - strlen("    "));
+        print_frame(frame, repeats > 1 ? text_format("%s, %zu times", text, repeats) : text);
+        repeats = 0;
     }
-    if (stack->depth == 0) puts("    (its stack could not be read)");
+}
+
+static void print_frames(const struct stack *stack) {
+    if (stack->depth == 0)
+        puts("    (its stack could not be read)");
+    else if (!all)
+        print_briefly(stack);
+    else
+        for (size_t i = 0; i < stack->depth; i++)
+            print_frame(stack->frames[i], describe_frame(stack->frames[i]));
 }
 
 static void print_group(const struct snapshot *snapshot, const struct group *group) {
@@ -76,9 +95,12 @@ static void print_folded(const struct group *group) {
 static void put_members(json_object *object, const struct group *group) {
     json_object *tids = put_array(object, "tids"), *names = put_array(object, "names");
     struct map seen = {0};
+    size_t listed = 0;
     for (size_t i = 0; i < group->count && seen.count < MOST_LISTED; i++) {
         const struct thread *thread = group->members[i];
-        if (i < MOST_LISTED) json_object_array_add(tids, json_object_new_int(thread->tid));
+        bool shares_tid = i && thread->tid == group->members[i - 1]->tid; /* as coroutines do */
+        if (!shares_tid && listed++ < MOST_LISTED)
+            json_object_array_add(tids, json_object_new_int(thread->tid));
         size_t before = seen.count;
         map_insert(&seen, thread->name, strlen(thread->name));
         if (seen.count > before) push_text(names, thread->name);
@@ -92,7 +114,8 @@ static void put_group(json_object *object, const struct snapshot *snapshot,
     put_number(object, "count", group->count);
     put_text(object, "name", thread->name);
     put_text(object, "wait", thread->wait);
-    put_text(object, "call", call_name(thread->call.number));
+    put_text(object, "call",
+             thread->is_coroutine ? describe_call(thread) : call_name(thread->call.number));
     put_text(object, "target", describe_target(snapshot, thread));
     put_seconds(object, "seconds", thread->waited);
     put_stack(object, thread->stack);

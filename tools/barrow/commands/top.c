@@ -95,7 +95,7 @@ static void draw_ps(struct screen *screen, int most_rows) {
         if (p->g_tid) snprintf(g, sizeof g, "%d", p->g_tid);
         if (i < columns)
             put(row - 1, column, A_REVERSE, "%3s %-7s %9s %6s %9s", "P", "STATE", "G", "QUEUE",
-                "SWITCH/S");
+                "RUNS/S");
         if (i == shown)
             put(row, column, A_DIM, "and %d more; %u of all are idle", count - shown, s->idle_ps);
         else

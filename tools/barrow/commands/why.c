@@ -12,7 +12,9 @@ enum {
     MOST_CAUSES = 12,
     LEAST_CAUSES = 3,
     MOST_FINDINGS = 4,
-    MOST_WITNESSES = 3
+    MOST_WITNESSES = 3,
+    NOISE_RATIO = 200,
+    FEW_SPARE_THREADS = 8,
 };
 
 static const char *all, *json;
@@ -22,6 +24,7 @@ struct verdict {
     struct groups causes;
     struct findings findings;
     size_t parked, runnable;
+    size_t spare; /* kernel threads that no G holds: sysmon, and Ms that poll or wait for reuse */
     size_t shown_causes, shown_findings;
 };
 
@@ -83,6 +86,7 @@ static void print_as_json(const struct verdict *verdict) {
     if (snapshot->on_barrow) {
         put_number(object, "parked", verdict->parked);
         put_number(object, "runnable", verdict->runnable);
+        put_number(object, "spare_threads", verdict->spare);
     } else {
         put_number(object, "threads_on_barrow", threads_needed_on_barrow(snapshot));
         put_text(object, "saving", saving_of(snapshot));
@@ -164,11 +168,16 @@ static bool needs_advice(const struct verdict *verdict, const struct group *caus
     return cause->count > 1 || (!waits_by_design && thread->waited > SECOND);
 }
 
+static size_t threads_involved(const struct groups *causes) {
+    size_t total = 0;
+    for (size_t i = 0; i < causes->count; i++) total += causes->all[i].count;
+    return total;
+}
+
 /* Only for causes of weight: a tenth of the threads and queued Gs. */
 static void print_advice(FILE *out, const struct verdict *verdict) {
     struct map given = {0};
-    size_t total = 0;
-    for (size_t i = 0; i < verdict->causes.count; i++) total += verdict->causes.all[i].count;
+    size_t total = threads_involved(&verdict->causes);
     for (size_t i = 0; i < verdict->shown_causes; i++) {
         const struct group *cause = &verdict->causes.all[i];
         if (all || (cause->count * 10 >= total && needs_advice(verdict, cause)))
@@ -180,6 +189,19 @@ static void print_advice(FILE *out, const struct verdict *verdict) {
     map_clear(&given);
 }
 
+static void print_what_is_hidden(FILE *out, const struct verdict *verdict) {
+    const struct findings *findings = &verdict->findings;
+    size_t hidden =
+        verdict->causes.count - verdict->shown_causes + findings->count - verdict->shown_findings;
+    if (!hidden) return;
+    const char *kinds = "";
+    for (size_t i = verdict->shown_findings; i < findings->count; i++)
+        if (!strstr(kinds, findings->all[i].kind))
+            kinds =
+                text_format("%s%s %s", kinds, *kinds ? "," : ", including:", findings->all[i].kind);
+    print_heading(out, FAINT, text_format("(%zu more with --all%s)", hidden, kinds));
+}
+
 static void print_verdict(FILE *out, const struct verdict *verdict) {
     const struct snapshot *snapshot = verdict->snapshot;
     print_wrapped(out, "", describe_snapshot(snapshot));
@@ -189,15 +211,16 @@ static void print_verdict(FILE *out, const struct verdict *verdict) {
             fprintf(out, " Waiting for a P: %s.", text_count(verdict->runnable, "G"));
         fputc('\n', out);
     }
+    if (verdict->spare > snapshot->summary.maxprocs + FEW_SPARE_THREADS)
+        fprintf(out, "Idle, and kept a few seconds for reuse: %s.\n",
+                text_count(verdict->spare, "kernel thread"));
     if (verdict->shown_causes) fputc('\n', out);
     for (size_t i = 0; i < verdict->shown_causes; i++)
         print_cause(out, snapshot, &verdict->causes.all[i]);
     if (verdict->shown_findings) fputc('\n', out);
     for (size_t i = 0; i < verdict->shown_findings; i++)
         print_finding(out, &verdict->findings.all[i]);
-    size_t hidden = verdict->causes.count - verdict->shown_causes + verdict->findings.count -
-                    verdict->shown_findings;
-    if (hidden) fprintf(out, "%s(%zu more with --all)%s\n", colour(FAINT), hidden, colour(PLAIN));
+    print_what_is_hidden(out, verdict);
     fputc('\n', out);
     print_advice(out, verdict);
     if (!snapshot->on_barrow) print_wrapped(out, "", saving_of(snapshot));
@@ -216,11 +239,21 @@ static bool fits_screen(const struct verdict *verdict) {
     return rows < screen_rows();
 }
 
+/* One of a handful among thousands, and not stuck in the kernel, where it might hold up the rest.
+ */
+static bool is_noise(const struct group *cause, size_t total) {
+    const struct thread *thread = cause->example;
+    bool stuck = thread->state != THREAD_RUNNING && !thread_is_idle(thread);
+    return cause->count * NOISE_RATIO < total && !stuck;
+}
+
 /* Stray threads go first, then lesser findings, and the leading causes last. */
 static void trim_to_screen(struct verdict *verdict) {
     size_t *causes = &verdict->shown_causes, *findings = &verdict->shown_findings;
     if (*causes > MOST_CAUSES) *causes = MOST_CAUSES;
     if (*findings > MOST_FINDINGS) *findings = MOST_FINDINGS;
+    size_t total = threads_involved(&verdict->causes);
+    while (*causes > 1 && is_noise(&verdict->causes.all[*causes - 1], total)) --*causes;
     while (!fits_screen(verdict) && (*causes > 1 || *findings > 1)) {
         bool spare_cause =
             *causes > LEAST_CAUSES || (*causes > 1 && verdict->causes.all[*causes - 1].count == 1);
@@ -233,6 +266,12 @@ static int by_threads_involved(const void *left, const void *right) {
     return DESCENDING(a->count, b->count) ?: DESCENDING(a->kernel_threads, b->kernel_threads);
 }
 
+static size_t spare_threads(const struct snapshot *snapshot, const struct groups *causes) {
+    size_t held = 0, threads = snapshot->process.threads;
+    for (size_t i = 0; i < causes->count; i++) held += causes->all[i].kernel_threads;
+    return snapshot->on_barrow && threads > held ? threads - held : 0;
+}
+
 static int why(char **operands) {
     struct snapshot *snapshot = snapshot_take(operands[0]);
     struct verdict verdict = {
@@ -242,6 +281,7 @@ static int why(char **operands) {
         verdict.parked += thread->state == THREAD_PARKED && !thread->locks && !thread->is_coroutine;
         verdict.runnable += thread->state == THREAD_RUNNABLE;
     }
+    verdict.spare = spare_threads(snapshot, &verdict.causes);
     if (json) {
         print_as_json(&verdict);
         return 0;

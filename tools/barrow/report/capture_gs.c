@@ -13,6 +13,13 @@ struct visit {
     const struct thread *host; /* of the coroutines being visited */
 };
 
+/* Until they crowd a bound, barrow counts the opens of FIFOs with those of their filesystem. */
+static bool opens_fifo(const struct process *process, const struct barrow_g *g,
+                       const struct thread *thread) {
+    return !strcmp(thread->wait, "open") &&
+           kernel_thread_waits_in_fifo(process, kernel_thread_outer_id(process, g->m_tid));
+}
+
 /* barrow knows the filesystem even where the call's arguments no longer say, as with close. */
 static void charge_to_bound(struct snapshot *snapshot, size_t index, struct thread *thread) {
     struct call *call = &thread->call;
@@ -51,7 +58,8 @@ static void describe_g(struct snapshot *snapshot, uint64_t record, const struct 
         capture_call(snapshot, (long)g->registers.rax, g->registers.arg, thread);
     if (g->state == BARROW_G_IN_CALL) {
         thread->state = THREAD_BLOCKED;
-        charge_to_bound(snapshot, g->bound, thread);
+        charge_to_bound(snapshot, opens_fifo(process, g, thread) ? BARROW_BOUND_PEERS : g->bound,
+                        thread);
         return;
     }
     thread->state = queued ? THREAD_QUEUED : THREAD_PARKED;

@@ -74,6 +74,9 @@ const char *describe_thread(const struct snapshot *snapshot, const struct thread
 
 const char *describe_call(const struct thread *thread) {
     if (thread->call.number != NO_CALL) return call_name(thread->call.number);
+    const struct frame *entrance =
+        thread->is_coroutine && thread->stack->depth ? thread->stack->frames[0] : NULL;
+    if (entrance && entrance->in_barrow && entrance->named) return entrance->function;
     return thread->bound ? "foreign call" : thread->wait;
 }
 

@@ -97,7 +97,7 @@ bool module_is_off_limits(const struct module *module) {
     return module->mount && module->mount->served && module->mount->in_use;
 }
 
-static bool module_is_barrow(const struct module *module) {
+bool module_is_barrow(const struct module *module) {
     return module && text_starts_with(module->name, "libbarrow.so");
 }
 

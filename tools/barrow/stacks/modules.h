@@ -37,3 +37,4 @@ bool modules_hold_code_at(const struct modules *modules, uint64_t address);
 bool module_is_off_limits(const struct module *module);
 /* Whether it is barrow, libc or a language's runtime, rather than the program. */
 bool module_is_system(const struct module *module);
+bool module_is_barrow(const struct module *module);

@@ -98,9 +98,13 @@ static const struct frame *kept_frame(const struct frame *frame) {
     if (entry->value) return entry->value;
     struct frame *kept = entry->value = allocate(1, sizeof *kept);
     *kept = *frame;
-    kept->in_header = is_system_header(frame->file);
-    kept->system |= kept->in_header || !strcmp(frame->function, "_start");
+    kept->system |= is_system_header(frame->file) || !strcmp(frame->function, "_start");
     return kept;
+}
+
+static const struct frame *note(const char *text) {
+    return kept_frame(&(struct frame){
+        .function = text_clean(text), .named = true, .system = true, .is_note = true});
 }
 
 static const struct stack *kept_stack(struct frame_list *list) {
@@ -178,8 +182,12 @@ static void add_frames(struct frame_list *list, const struct modules *modules, u
     Dwfl_Module *debug = debug_view_of(modules, module);
     struct frame frame = {.function = symbol_at(debug, address, &(GElf_Off){0}),
                           .module = module ? module->name : NULL,
-                          .system = module_is_system(module)};
-    if (is_restorer(modules, address + 1)) frame.function = text_clean("<signal handler>");
+                          .system = module_is_system(module),
+                          .in_barrow = module_is_barrow(module)};
+    if (is_restorer(modules, address + 1)) {
+        *APPEND(list->frames, list->count) = note("<signal handler>");
+        return;
+    }
     frame.named = frame.function != NULL;
     if (!frame.named)
         frame.function = module ? text_format("%s+%#" PRIx64, module->name, address - module->bias)
@@ -224,6 +232,36 @@ const struct stack *symbols_of_creator(const struct modules *modules, const uint
     return list.count ? kept_stack(&list) : symbols_of_address(modules, callers[0] - 1);
 }
 
+static bool is_plumbing(const struct frame *frame) {
+    return frame->in_barrow || (frame->module && text_starts_with(frame->module, "libffi.so"));
+}
+
+/* A foreign call enters barrow through libffi, and yield's stand-in for read is replace_read. */
+static const struct frame *entrance_to_barrow(const struct frame *outermost) {
+    static const char *const prefixes[] = {"replace_checked_", "replace_"};
+    if (!outermost->in_barrow) return note("<foreign call>");
+    struct frame frame = *outermost;
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_starts_with(frame.function, prefixes[i]))
+            frame.function = text_clean(frame.function + strlen(prefixes[i]));
+    set_source(&frame, NULL, 0);
+    return kept_frame(&frame);
+}
+
+static void merge_barrow_frames(struct frame_list *list) {
+    size_t count = 0;
+    for (size_t i = 0; i < list->count;) {
+        size_t end = i;
+        bool has_barrow = false;
+        for (; end < list->count && is_plumbing(list->frames[end]); end++)
+            has_barrow |= list->frames[end]->in_barrow;
+        list->frames[count++] =
+            has_barrow ? entrance_to_barrow(list->frames[end - 1]) : list->frames[i];
+        i = has_barrow ? end : i + 1;
+    }
+    list->count = count;
+}
+
 const struct stack *symbols_of_trace(const struct modules *modules, const struct trace *trace) {
     static struct map known;
     struct map_entry *entry = map_insert(&known, &(uintptr_t){(uintptr_t)trace}, sizeof(uintptr_t));
@@ -233,12 +271,11 @@ const struct stack *symbols_of_trace(const struct modules *modules, const struct
         const struct stack *part = symbols_of_address(modules, trace->addresses[i]);
         for (size_t j = 0; j < part->depth; j++) *APPEND(list.frames, list.count) = part->frames[j];
     }
+    merge_barrow_frames(&list);
+    if (trace->truncated) *APPEND(list.frames, list.count) = note("<more frames>");
     if (trace->in_coroutine) {
-        const struct module *libc = module_at(modules, trace->addresses[trace->depth - 1]);
-        struct frame start = {.function = text_clean("__start_context"),
-                              .module = libc ? libc->name : NULL,
-                              .named = true,
-                              .system = true};
+        struct frame start = {
+            .function = text_clean("__start_context"), .named = true, .system = true};
         *APPEND(list.frames, list.count) = kept_frame(&start);
     }
     return entry->value = (void *)kept_stack(&list);

@@ -8,12 +8,14 @@ struct frame {
     const char *file;     /* NULL without debug information */
     const char *module;
     int line;
-    bool named;     /* whether `function` is a name */
-    bool system;    /* in libc or the like, rather than the program */
-    bool in_header; /* compiled from a system header, as the C++ library's templates are */
+    bool named;  /* whether `function` is a name */
+    bool system; /* in libc or the like, or from a system header, as the C++ templates are */
+    bool in_barrow;
+    bool is_note; /* it names no function, but says something such as "<signal handler>" */
 };
 
-/* Innermost first, with a frame for each inlined call too. */
+/* Innermost first, with a frame for each inlined call too. A run of barrow's own frames is one
+ * frame, named for what the program called. */
 struct stack {
     size_t depth;
     const struct frame *const *frames;

@@ -173,7 +173,7 @@ static const struct trace *kept(const struct walk *walk) {
     if (!entry->value) {
         struct trace *trace = entry->value = allocate(1, sizeof *trace);
         *trace = (struct trace){walk->depth, (const uint64_t *)entry->key, walk->in_coroutine,
-                                walk->complete};
+                                walk->complete, walk->depth == MOST_FRAMES && !walk->in_coroutine};
     }
     return entry->value;
 }

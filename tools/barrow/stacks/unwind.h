@@ -8,6 +8,7 @@ struct trace {
     const uint64_t *addresses; /* innermost first; each is within the instruction of interest */
     bool in_coroutine;         /* the last is where makecontext's function returns to */
     bool complete;             /* it reaches the stack's end */
+    bool truncated;            /* or it is too deep, and only the innermost part is here */
 };
 
 const struct trace *unwind(struct view *view);
