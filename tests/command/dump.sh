@@ -35,6 +35,10 @@ for mode in native active; do
     shows ';take_signal;[^ ]*;<signal handler>;read_silence;'
 done
 
+start_scene native fifo 3
+barrow dump "$PID"
+shows '/fifo open \([^)]*\) open_fifo'
+
 start_scene active recursion 100
 barrow dump "$PID"
 shows 'descend \(scene.c:[0-9]+\), 10[01] times created by'

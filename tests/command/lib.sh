@@ -50,6 +50,13 @@ shows() {
 
 fits_one_screen() { expect_between "rows" 1 23 "$(wc -l <out)"; }
 
+# why native|active NAME [COUNT]: starts that scene, and asks for the verdict.
+why() {
+    start_scene "$@"
+    barrow why "$PID"
+    fits_one_screen
+}
+
 # For looking at a program that does not invite it, as scene does.
 need_right_to_attach() {
     local scope=/proc/sys/kernel/yama/ptrace_scope

@@ -37,6 +37,8 @@ static const char *target_of(const struct snapshot *snapshot, const struct group
 static const char *saving_of(const struct snapshot *snapshot) {
     size_t needed = threads_needed_on_barrow(snapshot);
     if (needed >= snapshot->count) return "barrow would save it no kernel threads as it is now.";
+    if (!modules_include_glibc(&snapshot->modules))
+        return "barrow cannot run this program, since it is static or does not use glibc.";
     size_t saved = snapshot->count - needed;
     return text_format(
         "On barrow it would need about %s, saving %s and %.1f MiB of kernel stacks. %s",

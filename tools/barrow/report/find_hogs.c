@@ -1,5 +1,7 @@
 /* A thread that is busy at the first look is a hog if it then uses much of a CPU, or never waits.
- * A loaded server's threads do neither, although many are runnable at any instant. */
+ * A loaded server's threads do neither, although many are runnable at any instant. A few of them
+ * may be lucky for a while, so those that do wait count only if most of their like are as greedy.
+ */
 #include "report/findings.h"
 
 #include "base/text.h"
@@ -34,28 +36,37 @@ static struct usage *usage_of(struct snapshot *snapshot, const struct group *gro
     return usage;
 }
 
+struct tally {
+    const struct thread *example;
+    size_t count;
+    double percent;
+};
+
+static void tally_add(struct tally *tally, const struct thread *thread, double percent) {
+    *tally = (struct tally){thread, tally->count + 1, tally->percent + percent};
+}
+
 static void judge(struct snapshot *snapshot, const struct group *group, const struct usage *before,
                   struct findings *findings) {
     const struct usage *after = usage_of(snapshot, group);
-    const struct thread *example = NULL;
-    double total = 0;
-    size_t count = 0;
+    struct tally tireless = {0}, greedy = {0}; /* the second includes the first */
     for (size_t i = 0; i < group->count; i++, before++, after++) {
         if (!before->exists || !after->exists || after->cpu_time < before->cpu_time) continue;
         double percent = 100 * (double)(after->cpu_time - before->cpu_time) /
                          (double)(after->read_at - before->read_at);
         bool never_waited = before->busy && after->busy && before->sleeps == after->sleeps;
-        if (!never_waited && percent < LEAST_PERCENT_ALONE) continue;
-        example = group->members[i];
-        total += percent;
-        count++;
+        if (never_waited) tally_add(&tireless, group->members[i], percent);
+        if (never_waited || percent >= LEAST_PERCENT_ALONE)
+            tally_add(&greedy, group->members[i], percent);
     }
-    if (!example || total < LEAST_PERCENT_TOGETHER) return;
+    struct tally hogs = greedy.count * 2 >= group->count ? greedy : tireless;
+    if (!hogs.example || hogs.percent < LEAST_PERCENT_TOGETHER) return;
     struct finding *finding = finding_add(
-        findings, "hog", count,
-        text_format("CPU hog: %s using %.0f%% of a CPU.", describe_count(snapshot, count), total),
+        findings, "hog", hogs.count,
+        text_format("CPU hog: %s using %.0f%% of a CPU.", describe_count(snapshot, hogs.count),
+                    hogs.percent),
         "If a hog is polling, make it sleep or wait on a condition; if not, profile it with perf.");
-    finding_add_witness(finding, describe_thread(snapshot, example), example);
+    finding_add_witness(finding, describe_thread(snapshot, hogs.example), hogs.example);
 }
 
 void find_hogs(struct snapshot *snapshot, struct findings *findings) {

@@ -45,7 +45,7 @@ static void find_leaks(struct snapshot *snapshot, struct findings *findings) {
         const char *origin =
             example->created_by
                 ? text_format("created by %s", describe_stack(example->created_by, 160))
-                : text_format("started in %s",
+                : text_format("%s %s", example->whole_stack ? "started in" : "in",
                               text_shortened(describe_outermost(example->stack), 160));
         const char *text =
             text_format("Possible leak: %s %s are idle. The oldest is %s old, and the newest %s.",

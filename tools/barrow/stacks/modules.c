@@ -101,6 +101,14 @@ bool module_is_barrow(const struct module *module) {
     return module && text_starts_with(module->name, "libbarrow.so");
 }
 
+bool modules_include_glibc(const struct modules *modules) {
+    for (size_t i = 0; i < modules->count; i++)
+        if (text_starts_with(modules->all[i].name, "libc.so.6") ||
+            text_starts_with(modules->all[i].name, "libc-2."))
+            return true;
+    return false;
+}
+
 bool modules_hold_barrow_at(const struct modules *modules, uint64_t address) {
     for (const struct module *module = modules->all; module < modules->all + modules->count;
          module++)

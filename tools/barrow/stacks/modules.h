@@ -29,7 +29,8 @@ struct modules {
 void modules_read(struct modules *modules, const struct mounts *mounts);
 /* The module whose code or data holds the address, or NULL. */
 struct module *module_at(const struct modules *modules, uint64_t address);
-/* Neither of these reads the process. */
+/* None of these reads the process. */
+bool modules_include_glibc(const struct modules *modules);
 bool modules_hold_barrow_at(const struct modules *modules, uint64_t address);
 bool modules_hold_code_at(const struct modules *modules, uint64_t address);
 

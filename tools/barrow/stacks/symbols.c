@@ -77,17 +77,39 @@ static const char *readable_name(const char *symbol) {
     return readable;
 }
 
+/* One function may have several names, of which a program would have written open, not __open. */
+static const char *public_alias(Dwfl_Module *debug, uint64_t start, const char *name) {
+    if (name[0] != '_' || name[1] == 'Z') return name;
+    for (int i = 0, count = dwfl_module_getsymtab(debug); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        const char *alias = dwfl_module_getsym_info(debug, i, &symbol, &address, NULL, NULL, NULL);
+        if (alias && address == start && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && *alias &&
+            *alias != '_' && (*name == '_' || strcspn(alias, "@") < strcspn(name, "@")))
+            name = alias;
+    }
+    return name;
+}
+
 static const char *symbol_at(Dwfl_Module *debug, uint64_t address, GElf_Off *offset) {
     GElf_Sym symbol;
     const char *name =
         debug ? dwfl_module_addrinfo(debug, address, offset, &symbol, NULL, NULL, NULL) : NULL;
-    return name && *name ? readable_name(name) : NULL;
+    return name && *name ? readable_name(public_alias(debug, address - *offset, name)) : NULL;
 }
 
-/* clang names them by paths such as /usr/bin/../lib/gcc/TARGET/12/../../../../include/c++/12. */
-static bool is_system_header(const char *file) {
-    return file && (text_starts_with(file, "/usr/include/") || strstr(file, "/include/c++/") ||
-                    strstr(file, "-linux-gnu/c++/") || !strcmp(text_basename(file), "barrow.h"));
+/* C++'s and Rust's libraries are compiled into the program. clang names the former by paths such
+ * as /usr/bin/../lib/gcc/TARGET/12/../../../../include/c++/12. */
+static bool is_library_source(const char *file) {
+    static const char *const starts[] = {"/usr/include/", "/rustc/"};
+    static const char *const parts[] = {"/include/c++/", "-linux-gnu/c++/", "library/std/src/",
+                                        "library/core/src/", "library/alloc/src/"};
+    if (!file) return false;
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (text_starts_with(file, starts[i])) return true;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (strstr(file, parts[i])) return true;
+    return !strcmp(text_basename(file), "barrow.h");
 }
 
 static const struct frame *kept_frame(const struct frame *frame) {
@@ -98,7 +120,7 @@ static const struct frame *kept_frame(const struct frame *frame) {
     if (entry->value) return entry->value;
     struct frame *kept = entry->value = allocate(1, sizeof *kept);
     *kept = *frame;
-    kept->system |= is_system_header(frame->file) || !strcmp(frame->function, "_start");
+    kept->system |= is_library_source(frame->file) || !strcmp(frame->function, "_start");
     return kept;
 }
 

@@ -1,0 +1,22 @@
+#!/bin/bash
+# why names what holds a kernel thread even on barrow: another party, foreign calls, locked Gs.
+# shellcheck source=tests/command/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+for mode in native active; do
+    why $mode file_lock 9
+    barrow why --json "$PID"
+    holds 'j["causes"][0]["threads"] == 9 and j["causes"][0]["call"] == "flock"'
+    holds '"/lock" in j["causes"][0]["target"] and "another party" in j["causes"][0]["advice"]'
+    holds 'j["findings"] == []'
+    why $mode fifo 9
+    shows '9 threads in open' 'another party'
+done
+
+BARROW_MAXTHREADS=20 why active file_lock 50
+shows 'threads in flock and [0-9]+ Gs queued behind' 'BARROW_MAXTHREADS allows 20'
+why active foreign 300
+shows '256 threads in read' '44 Gs queued for foreign call[^<]* at call_foreign' 'Each foreign call'
+[[ $(<out) != *leak* ]] || fail "Gs in foreign calls were called a leak"
+why active locked 5
+shows 'Locked to a kernel thread: 5 Gs' 'priority'

@@ -1,0 +1,14 @@
+#!/bin/bash
+# why names CPU hogs, but not a loaded server's threads, on barrow and off it.
+# shellcheck source=tests/command/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+for mode in native active; do
+    why $mode hog 3
+    shows 'CPU hog: 3 ' burn_cpu
+    why $mode loaded 64
+    [[ $(<out) != *"CPU hog"* ]] || fail "threads that keep waiting were called hogs"
+done
+
+why active hog 5
+shows 'Waiting for a P: [1-5] G'
