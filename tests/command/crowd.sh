@@ -10,8 +10,8 @@ grep -q '^ok  *stacks' out || skip "vm.max_map_count limits threads here"
 PATIENCE=100 start_scene active crowd 100000
 for command in dump why; do
     TIMEFORMAT='%U %S'
-    { time barrow $command "$PID"; } 2>times
-    expect_between "CPU milliseconds of $command" 0 5000 "$(awk '{ print int(($1 + $2) * 1000) }' times)"
+    { time barrow $command "$PID"; } 2>cpu_times
+    expect_between "CPU milliseconds of $command" 0 5000 "$(awk '{ print int(($1 + $2) * 1000) }' cpu_times)"
     shows '100,000 Gs' await_work hire_crowd
     fits_one_screen
 done

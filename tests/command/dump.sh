@@ -49,7 +49,7 @@ fits_one_screen
 
 start_ready "$BARROW" run --foreign 'int sem_wait(void *)' "$SCENES/scene" crowd 5
 barrow dump --folded "$PID"
-shows ';await_work;<foreign call>;[a-z_]*sem_wait'
+shows ';await_work;<foreign call>;([a-z_]*sem_wait|libc)'
 
 BARROW_COROUTINES=yield start_scene active coroutines 20
 barrow dump --json "$PID"

@@ -19,16 +19,14 @@ void finding_add_witness(struct finding *finding, const char *role, const struct
 
 /* A thread that serves requests waits too, but never for most of its life. */
 static bool seems_forgotten(const struct thread *thread) {
-    if (!thread_is_idle(thread) || thread->futex.is_lock || thread->is_coroutine ||
-        thread->locks & BARROW_LOCK_FOREIGN)
-        return false;
     return thread->call.kind == CALL_SLEEP || thread->waited == UNKNOWN_TIME ||
            thread->waited > thread->age / 2 || thread->waited > 60 * SECOND;
 }
 
 static bool by_creation_site(const struct thread *thread, struct group_key *key) {
     *key = (struct group_key){{PART(thread->created_by), PART(describe_outermost(thread->stack))}};
-    return seems_forgotten(thread);
+    return thread_is_idle(thread) && !thread->futex.is_lock && !thread->is_coroutine &&
+           !(thread->locks & BARROW_LOCK_FOREIGN);
 }
 
 static void find_leaks(struct snapshot *snapshot, struct findings *findings) {
@@ -36,11 +34,14 @@ static void find_leaks(struct snapshot *snapshot, struct findings *findings) {
     for (struct group *site = sites.all;
          site < sites.all + sites.count && site->count >= LEAST_LEAK; site++) {
         int64_t oldest = 0, newest = INT64_MAX;
+        size_t forgotten = 0;
         for (size_t i = 0; i < site->count; i++) {
+            forgotten += seems_forgotten(site->members[i]);
             int64_t age = site->members[i]->age > 0 ? site->members[i]->age : 0;
             if (age > oldest) oldest = age;
             if (age < newest) newest = age;
         }
+        if (forgotten < LEAST_LEAK) continue;
         const struct thread *example = site->example;
         const char *origin =
             example->created_by
