@@ -3,8 +3,10 @@
 #include "interpose/handlers.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 
 static struct descriptor *descriptor_of_source(struct poll_source *source) {
     return CONTAINER_OF(source, struct descriptor, source);
@@ -149,4 +151,21 @@ long io_await_ready(struct thread *t, struct descriptor *d, enum role role) {
     bool ready = same && !waiter->link.previous && descriptor_readiness(fd, waiter->events);
     unlock(&d->source.lock);
     return !same ? RESTART_ALWAYS : ready ? fd : park(t, d, role, true);
+}
+
+bool io_buffer_is_sound(uintptr_t start, size_t length) {
+    const uintptr_t user_end = (1UL << 47) - PAGE;
+    return start < user_end && length <= user_end - start;
+}
+
+bool io_buffers_are_sound(uintptr_t vector, size_t count) {
+    if (count > IOV_MAX) return false;
+    bool has_room = false;
+    for (struct iovec each; count > 0; count--, vector += sizeof each) {
+        if (!copy_in(&each, vector, sizeof each) ||
+            !io_buffer_is_sound((uintptr_t)each.iov_base, each.iov_len))
+            return false;
+        has_room |= each.iov_len > 0;
+    }
+    return has_room;
 }

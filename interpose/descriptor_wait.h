@@ -19,6 +19,10 @@ long io_retry(struct thread *t, struct descriptor *d, enum role role, io_attempt
  */
 long io_await_ready(struct thread *t, struct descriptor *d, enum role role);
 
+/* False if the kernel might not wait for these: it refuses them, or a vector has no room at all. */
+bool io_buffer_is_sound(uintptr_t start, size_t length);
+bool io_buffers_are_sound(uintptr_t vector, size_t count);
+
 /* Joins, for a caller that does its own waiting. Returns 0, or minus the errno. */
 long io_join(struct descriptor *d, struct poll_waiter *waiter);
 void io_leave(struct poll_waiter *waiter);

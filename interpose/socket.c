@@ -1,6 +1,5 @@
-/* Making sockets and connections; and the transfers that have no flag to make them non-blocking. */
+/* Making sockets and connections, and moving batches of messages. */
 #include "interpose/descriptor_wait.h"
-#include "interpose/file.h"
 #include "interpose/handlers.h"
 
 #include <fcntl.h>
@@ -143,6 +142,12 @@ long call_setsockopt(struct thread *t) {
     return result;
 }
 
+static bool first_message_is_sound(uintptr_t messages) {
+    struct msghdr first;
+    return copy_in(&first, messages, sizeof first) &&
+           io_buffers_are_sound((uintptr_t)first.msg_iov, first.msg_iovlen);
+}
+
 long call_recvmmsg(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     struct descriptor *d = io_descriptor(t, (int)a[0]);
@@ -150,7 +155,8 @@ long call_recvmmsg(struct thread *t) {
     if (!t->call.cleanup) {
         if (a[3] & (MSG_DONTWAIT | MSG_ERRQUEUE) || !(unsigned)a[2] || descriptor_never_waits(d))
             return call_at_once(SYS_recvmmsg, a);
-        if (!descriptor_is_socket(d) || a[4]) return call_may_wait(t);
+        if (!descriptor_is_socket(d) || a[4] || a[3] & MSG_OOB || !first_message_is_sound(a[1]))
+            return call_may_wait(t);
     }
     return when_ready(t, d, READER, 0);
 }
@@ -162,66 +168,4 @@ long call_sendmmsg(struct thread *t) {
     if (PEEK(d->is_local) || !descriptor_is_socket(d)) descriptors_shared();
     return a[3] & MSG_DONTWAIT || descriptor_never_waits(d) ? call_at_once(SYS_sendmmsg, a)
                                                             : call_may_wait(t);
-}
-
-static bool can_await(const struct descriptor *d, int fd, enum role role) {
-    if (descriptor_is_socket(d)) return !option_of(fd, SO_ACCEPTCONN);
-    return PEEK(d->kind) == KIND_PIPE &&
-           (sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) != (role == READER ? O_WRONLY : O_RDONLY);
-}
-
-/* That end was closed while the G waited for it, and is kept open under another number. */
-static long copy_with_orphan(struct thread *t, enum role role, int fd) {
-    COPY_ARGUMENTS(a, t);
-    long number = number_of(t);
-    int source = number == SYS_sendfile, target = number == SYS_splice ? 2 : !source;
-    a[role == READER ? source : target] = (uint64_t)fd;
-    return call_blocking(t, may_wait(t), number, a);
-}
-
-/* Waits for each end in turn. The real call may still wait for a peer that stops half way. */
-static long copy_between(struct thread *t, int from, int to, bool may_await) {
-    enum { AWAITING_SOURCE, AWAITING_TARGET, COPYING };
-    const uint64_t *a = arguments_of(t);
-    if (!may_await) t->call.stage = COPYING;
-    for (; t->call.stage != COPYING; t->call.stage++) {
-        enum role role = t->call.stage == AWAITING_SOURCE ? READER : WRITER;
-        int fd = role == READER ? from : to;
-        if (!t->call.cleanup && (!descriptor_of(t, from) || !descriptor_of(t, to))) return -EBADF;
-        struct descriptor *d = io_descriptor(t, fd);
-        if (!d) return -EBADF;
-        if (!t->call.cleanup && !can_await(d, fd, role)) continue;
-        long result = io_await_ready(t, d, role);
-        if (result < 0) return result;
-        if (result != fd) return copy_with_orphan(t, role, (int)result);
-        io_finish(t);
-    }
-    struct descriptor *source = descriptor_of(t, from), *target = descriptor_of(t, to);
-    if (!source || !target) return -EBADF;
-    struct descriptor *file = PEEK(source->kind) == KIND_FILE ? source : target;
-    bool only_files_wait =
-        PEEK(file->kind) == KIND_FILE &&
-        (PEEK(target->kind) == KIND_FILE ? file == source : descriptor_is_nonblocking(target, to));
-    return call_blocking(t, only_files_wait ? file_admission(file, LANE_OPEN_FILE) : may_wait(t),
-                         number_of(t), a);
-}
-
-long call_sendfile(struct thread *t) {
-    const uint64_t *a = arguments_of(t);
-    return copy_between(t, (int)a[1], (int)a[0], a[3] != 0);
-}
-
-long call_splice(struct thread *t) {
-    const uint64_t *a = arguments_of(t);
-    bool is_tee = number_of(t) == SYS_tee;
-    uint64_t length = a[is_tee ? 2 : 4], flags = a[is_tee ? 3 : 5];
-    int from = (int)a[0], to = (int)a[is_tee ? 1 : 2];
-    struct descriptor *source = descriptor_of(t, from), *target = descriptor_of(t, to);
-    /* O_NONBLOCK on either end can make the whole call non-blocking. */
-    bool may_await =
-        t->call.cleanup ||
-        (length && !(flags & SPLICE_F_NONBLOCK) && source && target && from != to &&
-         (PEEK(source->kind) == KIND_PIPE || PEEK(target->kind) == KIND_PIPE) &&
-         !descriptor_is_nonblocking(source, from) && !descriptor_is_nonblocking(target, to));
-    return copy_between(t, from, to, may_await);
 }

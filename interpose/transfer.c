@@ -138,6 +138,12 @@ static bool terminal_follows_poll(int fd, enum role role) {
            ((modes.c_lflag & ICANON) || modes.c_cc[VMIN] == 1);
 }
 
+static bool has_sound_buffers(const struct thread *t) {
+    const uint64_t *a = arguments_of(t);
+    return is_plain(number_of(t)) ? io_buffer_is_sound(a[1], a[2])
+                                  : io_buffers_are_sound(a[1], a[2]);
+}
+
 enum stage { TRYING, AWAITING_READINESS, IN_KERNEL };
 
 static long transfer(struct thread *t, struct descriptor *d, enum role role) {
@@ -177,7 +183,9 @@ static long read_or_write(struct thread *t, enum role role) {
                             : kind == KIND_EVENT && !descriptor_never_waits(d)))
             t->call.stage = IN_KERNEL;
         else if (kind == KIND_TERMINAL)
-            t->call.stage = terminal_follows_poll((int)a[0], role) ? AWAITING_READINESS : IN_KERNEL;
+            t->call.stage = has_sound_buffers(t) && terminal_follows_poll((int)a[0], role)
+                                ? AWAITING_READINESS
+                                : IN_KERNEL;
         else if (kind != KIND_EVENT && descriptor_never_waits(d))
             return call_at_once(number, a);
     }
