@@ -44,7 +44,7 @@ static struct descriptor *entry_make(unsigned fd) {
     if (LIKELY(d)) return d;
     lock(&table.lock);
     slot *block = table.blocks[fd / SLOTS];
-    if (!block) table.blocks[fd / SLOTS] = block = pages_map(SLOTS * sizeof *block);
+    if (!block) table.blocks[fd / SLOTS] = block = pages_map_vital(SLOTS * sizeof *block);
     if (block && !(d = block[fd % SLOTS]) && (d = pool_take(&table.pool, sizeof *d))) {
         d->source.fd = (int)fd;
         block[fd % SLOTS] = d;

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-enum { CHUNK_SIZE = 256 << 10, SMALLEST_SHIFT = 6, LARGEST_SHIFT = 16 };
+enum { CHUNK_SIZE = 256 << 10, SPARE_SIZE = 3 << 20, SMALLEST_SHIFT = 6, LARGEST_SHIFT = 16 };
 
 void *pages_map(size_t size) {
     long pages = sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
@@ -12,8 +12,25 @@ void *pages_map(size_t size) {
 
 void pages_unmap(void *pages, size_t size) { sys(SYS_munmap, pages, size); }
 
+/* A fork child inherits what is left. */
+static struct {
+    char *start;
+    _Atomic size_t used;
+} spare;
+
+void pages_set_aside(void) {
+    if (!spare.start) spare.start = pages_map(SPARE_SIZE);
+}
+
+void *pages_map_vital(size_t size) {
+    void *pages = pages_map(size);
+    if (pages || !spare.start) return pages;
+    size_t at = atomic_fetch_add(&spare.used, ROUND_UP(size, PAGE));
+    return at + size <= SPARE_SIZE ? spare.start + at : NULL;
+}
+
 static bool pool_grow(struct pool *pool, size_t size) {
-    struct barrow_chunk *chunk = pages_map(CHUNK_SIZE);
+    struct barrow_chunk *chunk = pages_map_vital(CHUNK_SIZE);
     if (!chunk) return false;
     *chunk = (struct barrow_chunk){.next = (uintptr_t)pool->chunks,
                                    .first = CACHE_LINE,

@@ -7,6 +7,11 @@
 void *pages_map(size_t size);
 void pages_unmap(void *pages, size_t size);
 
+/* A program that has used up its address space still takes signals, waits and is preempted. What
+ * barrow needs for that, every pool included, then comes from pages that were set aside. */
+void pages_set_aside(void);
+void *pages_map_vital(size_t size);
+
 /* Items of one size. Their memory is never returned or put to another use, so a stale pointer
  * still points at an item. A new item is zeros; a reused one is as it was left, but for its first
  * word. The caller provides the locking. */

@@ -2,6 +2,7 @@
 
 #include "runtime/bound.h"
 #include "runtime/netpoll.h"
+#include "runtime/pool.h"
 #include "runtime/schedule.h"
 #include "runtime/status.h"
 
@@ -42,6 +43,7 @@ const char *runtime_start(const struct runtime_options *options) {
         return failure;
     }
     gs.first->record.created_at = (uint64_t)clock_refresh();
+    pages_set_aside();
     status_start();
     schedule_first(ms.first, gs.first);
     if (runtime.hooks.first_g_made) runtime.hooks.first_g_made(gs.first);
