@@ -12,15 +12,25 @@ barrow_sources(ordinary_sources shim shim/patch/decode shim/foreign shim/corouti
 
 add_library(barrow_gate OBJECT ${gate_sources})
 target_link_libraries(barrow_gate PRIVATE barrow_options)
-# These undo what a distribution's flags may add. The stack protector reads TLS, fortified functions
-# are libc's, and link-time optimisation could move this code into a function that uses vectors.
-target_compile_options(barrow_gate PRIVATE
-  -mgeneral-regs-only -fno-stack-protector -Wp,-U_FORTIFY_SOURCE -fcf-protection=none -fno-lto)
+# These undo what a distribution's flags may add: the stack protector reads TLS, and fortified
+# functions are libc's.
+set(gate_flags -mgeneral-regs-only -fno-stack-protector -fcf-protection=none)
+target_compile_options(barrow_gate PRIVATE ${gate_flags} -Wp,-U_FORTIFY_SOURCE)
 
 add_library(barrow_library SHARED ${ordinary_sources} $<TARGET_OBJECTS:barrow_gate>)
 target_link_libraries(barrow_library PRIVATE barrow_options)
 set_target_properties(barrow_gate barrow_library PROPERTIES
   C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+
+# A switch crosses many small files, and is faster as one piece. Ordinary code takes no part in
+# that, since it uses vectors. clang would need a linker that may be missing.
+target_compile_options(barrow_library PRIVATE -fno-lto)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  target_compile_options(barrow_gate PRIVATE -flto -ffat-lto-objects)
+  target_link_options(barrow_library PRIVATE -flto -flto-partition=one ${gate_flags})
+else()
+  target_compile_options(barrow_gate PRIVATE -fno-lto)
+endif()
 
 # Libraries that are loaded only when they are needed. Sets VARIABLE to the soname.
 function(barrow_load_later variable name)

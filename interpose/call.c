@@ -5,6 +5,7 @@
 #include "interpose/seccomp.h"
 #include "interpose/table.h"
 #include "runtime/pin.h"
+#include "runtime/poke.h"
 
 #define PIN_RETRY (20 * MILLISECOND)
 
@@ -37,18 +38,25 @@ static enum step call_step(struct g *g) {
     return result == CALL_YIELDS ? STEP_YIELD : STEP_DONE;
 }
 
+/* Callers of libc expect no vector register to survive, so only its own code matters. That may be
+ * compiled for AVX, but keeps nothing so wide across a futex call. */
+static enum vector_extent vector_extent_of(struct thread *t) {
+    if (!range_has(interpose.libc, registers_of(t)->rip)) return VECTORS_ALL;
+    return number_of(t) == SYS_futex ? VECTORS_XMM : VECTORS_BASIC;
+}
+
 struct g *interpose_call(struct g *g) {
     struct thread *t = thread_of(g);
+    struct m *m = m_self();
+    poke_check_p(m);
     const struct call_kind *kind = call_kind_of(t);
     t->call = (struct call){.handler = kind->handler, .until = NEVER, .clock = CLOCK_MONOTONIC};
     t->signals.may_have_heard |= !kind->private_matter;
     if (UNLIKELY(PEEK(t->filter))) seccomp_judge(t);
     g->exact = false;
-    /* libc is compiled for xmm0 to xmm15, and its callers expect no wider register to survive. */
-    g->vector_extent =
-        range_has(interpose.libc, registers_of(t)->rip) ? VECTORS_BASIC : VECTORS_ALL;
+    g->vector_extent = vector_extent_of(t);
     g->step = call_step;
-    return schedule_run(m_self());
+    return schedule_run(m);
 }
 
 long timespec_copy_in(uintptr_t address, nanos *time) {

@@ -135,12 +135,14 @@ long futex_pi_call(struct thread *t, int operation) {
 }
 
 void futex_release_pi(struct thread *t) {
-    atomic_thread_fence(memory_order_seq_cst); /* a caller counts itself, then looks for the owner */
+    atomic_thread_fence(
+        memory_order_seq_cst); /* a caller counts itself, then looks for the owner */
     if (!pi.callers) return;
     lock(&pi.lock);
     for (struct link *link = pi.waiters.first; link;) {
         const struct pi_waiter *waiter = CONTAINER_OF(link, struct pi_waiter, link);
-        bool passed = !waiter->requeue_to && pass_on(waiter->word, tid_of(t), FUTEX_OWNER_DIED) == 0;
+        bool passed =
+            !waiter->requeue_to && pass_on(waiter->word, tid_of(t), FUTEX_OWNER_DIED) == 0;
         link = passed ? pi.waiters.first : link->next;
     }
     unlock(&pi.lock);
@@ -157,7 +159,8 @@ static void mark_owner_dead(struct thread *t, uintptr_t entry, long offset, bool
         if (!owner && in_progress && !inherits) break; /* it unlocked, but had yet to wake */
         if (owner != tid_of(t) && !(t->tid_holds && owner == m_self()->tid)) return;
         was = seen;
-        seen = program_compare_exchange(word, (uint32_t)was, (was & FUTEX_WAITERS) | FUTEX_OWNER_DIED);
+        seen =
+            program_compare_exchange(word, (uint32_t)was, (was & FUTEX_WAITERS) | FUTEX_OWNER_DIED);
     }
     if (inherits) {
         lock(&pi.lock);

@@ -29,9 +29,10 @@ struct frame {
 };
 
 #define EACH_REGISTER(X)                                                                           \
-    X(rdi, RDI) X(rsi, RSI) X(rdx, RDX) X(r10, R10) X(r8, R8) X(r9, R9) X(rax, RAX) X(rbx, RBX)    \
-    X(rbp, RBP) X(r12, R12) X(r13, R13) X(r14, R14) X(r15, R15) X(rcx, RCX) X(r11, R11)            \
-    X(rip, RIP) X(rsp, RSP)
+    X(rdi, RDI)                                                                                    \
+    X(rsi, RSI) X(rdx, RDX) X(r10, R10) X(r8, R8) X(r9, R9) X(rax, RAX) X(rbx, RBX) X(rbp, RBP)    \
+        X(r12, R12) X(r13, R13) X(r14, R14) X(r15, R15) X(rcx, RCX) X(r11, R11) X(rip, RIP)        \
+            X(rsp, RSP)
 
 void registers_from_context(struct barrow_registers *registers, const mcontext_t *context) {
 #define X(field, name) registers->field = (uint64_t)context->gregs[REG_##name];
@@ -97,7 +98,8 @@ static struct context context_of(struct thread *t, const siginfo_t *info) {
         registers.r11 = registers.rflags; /* as `syscall` leaves it */
     struct context context = {.flags = CONTEXT_FLAGS,
                               .stack = signals->alternate,
-                              .mask = signals->mask_is_replaced ? signals->usual_mask : signals->mask};
+                              .mask =
+                                  signals->mask_is_replaced ? signals->usual_mask : signals->mask};
     if (!context.stack.ss_size) context.stack.ss_flags |= SS_DISABLE;
     greg_t *machine = context.machine.gregs;
     registers_to_context(&context.machine, &registers);
@@ -114,7 +116,8 @@ static uintptr_t write_frame(struct thread *t, const struct queued_signal *signa
     const stack_t *alternate = &t->signals.alternate;
     uintptr_t sp = registers_of(t)->rsp - RED_ZONE;
     bool on_alternate = is_on_alternate_stack(t, registers_of(t)->rsp);
-    if ((signal->action.flags & SA_ONSTACK) && alternate->ss_size && !is_on_alternate_stack(t, sp)) {
+    if ((signal->action.flags & SA_ONSTACK) && alternate->ss_size &&
+        !is_on_alternate_stack(t, sp)) {
         sp = (uintptr_t)alternate->ss_sp + alternate->ss_size;
         on_alternate = true;
     }
@@ -176,8 +179,9 @@ bool signal_restarts_call(struct thread *t, bool always) {
 static bool load_vectors(uintptr_t area) {
     _Alignas(64) char vectors[XSAVE_LARGEST];
     if (!area) vectors_reset();
-    return !area || (copy_in(vectors, area, 512) &&
-                     copy_in(vectors, area, vectors_frame_size(vectors)) && vectors_load_frame(vectors));
+    return !area ||
+           (copy_in(vectors, area, 512) && copy_in(vectors, area, vectors_frame_size(vectors)) &&
+            vectors_load_frame(vectors));
 }
 
 long call_sigreturn(struct thread *t) {

@@ -55,7 +55,8 @@ static long create_for_thread(clockid_t clock, struct sigevent event, uintptr_t 
         return -EINVAL;
     struct thread_timer *timer = memory_take(sizeof *timer);
     if (!timer) return -EAGAIN;
-    *timer = (struct thread_timer){.tid = tid, .signal = event.sigev_signo, .value = event.sigev_value};
+    *timer =
+        (struct thread_timer){.tid = tid, .signal = event.sigev_signo, .value = event.sigev_value};
     event.sigev_signo = SYSMON_SIGNAL;
     event.sigev_value.sival_ptr = &timers;
     event._sigev_un._tid = ms.sysmon->tid;

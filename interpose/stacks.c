@@ -103,7 +103,8 @@ bool stack_map(struct thread *t, long *result) {
     if (!stack) return false;
     /* glibc expects zeros in the thread's descriptor, which lies above its thread pointer. */
     if (stack->warm)
-        memset((void *)stack->thread_pointer, 0, stack->start + stack->size - stack->thread_pointer);
+        memset((void *)stack->thread_pointer, 0,
+               stack->start + stack->size - stack->thread_pointer);
     stack->thread_pointer = 0;
     t->fresh_stack = stack;
     *result = (long)stack->start;
@@ -144,7 +145,8 @@ bool stack_protect(struct thread *t, long *result) {
 
 void stack_in_use(struct thread *creator, uintptr_t thread_pointer) {
     struct stack *stack = creator->fresh_stack;
-    if (stack && thread_pointer - stack->start < stack->size) stack->thread_pointer = thread_pointer;
+    if (stack && thread_pointer - stack->start < stack->size)
+        stack->thread_pointer = thread_pointer;
     creator->fresh_stack = NULL;
 }
 

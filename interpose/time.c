@@ -52,7 +52,9 @@ static long sleep_on_thread(struct thread *t, int tid, bool absolute, const uint
     return result == -EINTR && !absolute ? report_time_left(times[1], left) : result;
 }
 
-long call_nanosleep(struct thread *t) { return sleep_on(t, CLOCK_MONOTONIC, false, arguments_of(t)); }
+long call_nanosleep(struct thread *t) {
+    return sleep_on(t, CLOCK_MONOTONIC, false, arguments_of(t));
+}
 
 long call_clock_nanosleep(struct thread *t) {
     const uint64_t *a = arguments_of(t);
@@ -78,7 +80,8 @@ long call_clock_gettime(struct thread *t) {
     if (!tid) return call_at_once(number_of(t), a);
     nanos used = cpu_time_by_tid(tid);
     if (used < 0) return -EINVAL;
-    if (number_of(t) == SYS_clock_getres) return sys(SYS_clock_getres, CLOCK_THREAD_CPUTIME_ID, a[1]);
+    if (number_of(t) == SYS_clock_getres)
+        return sys(SYS_clock_getres, CLOCK_THREAD_CPUTIME_ID, a[1]);
     struct timespec time = timespec_of(used);
     return copy_out(a[1], &time, sizeof time) ? 0 : -EFAULT;
 }

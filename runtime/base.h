@@ -13,6 +13,7 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define NORETURN __attribute__((noreturn))
+#define COLD __attribute__((cold, noinline))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, field) ((type *)((char *)(pointer)-offsetof(type, field)))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

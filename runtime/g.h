@@ -23,8 +23,6 @@ enum turn { TURN_NONE, TURN_QUEUED, TURN_HELD };
 
 struct g {
     struct barrow_g record;
-    struct g *next_by_tid, **previous_by_tid; /* gs.lock */
-    _Atomic nanos cpu_reported;
 
     /* Unless noted, a field belongs to the M that runs the G, or else to whoever queues it. */
     _Alignas(CACHE_LINE) bool exact; /* stopped between any two instructions, not at a call */
@@ -50,6 +48,9 @@ struct g {
     bool returning;       /* counted in the bound of `lane` */
     bool keeps_place;     /* left the queue only to run a handler */
     bool turn_on_own_m;   /* its turn takes no M but the one it is locked to */
+
+    struct g *next_by_tid, **previous_by_tid; /* gs.lock */
+    _Atomic nanos cpu_reported;
 };
 
 #define CHECK_G_OFFSET(field, offset) static_assert(offsetof(struct g, field) == (offset), #offset)

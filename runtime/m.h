@@ -39,6 +39,7 @@ struct m {
     uint64_t counters[BARROW_COUNTER_COUNT];
     uint32_t waiting[BARROW_WAIT_COUNT]; /* parked here, less woken from here */
     uint64_t random;
+    struct control_words words_left; /* by its last G, until it takes on the next */
     nanos spin_budget;
 
     /* A call in progress; see handoff.c. */

@@ -1,14 +1,14 @@
 /* A signal shortens a write and fails a sleep, so a poke must never reach a call that the program
  * would not have had interrupted. Each M has a door. A sender marks it POKED before it signals, and
  * the handler clears that; the M marks it SHUT before a call, but only once it is not POKED. A
- * signal for the G goes through a shut door too. A preemption waits at it, for the M to find. */
+ * signal for the G goes through a shut door too. A preemption waits at it, for the M to find.
+ *
+ * A tracer may drop a signal, as strace can when it detaches, so nobody waits for one for ever. */
 #include "runtime/poke.h"
 
 #include "runtime/park.h"
 
 #include <linux/futex.h>
-
-enum { SHUT = 1, POKED = 2, PREEMPT = 4, ROBBED = 8 };
 
 struct errand {
     long number;
@@ -65,9 +65,19 @@ void poke_received(struct m *m) {
     if (--errand->outstanding == 0) sys(SYS_futex, &errand->outstanding, FUTEX_WAKE_PRIVATE, 1);
 }
 
+static COLD void await_poke(struct m *m) {
+    nanos began = clock_now();
+    while (m->door && clock_now() - began < POKE_LOST_AFTER) sys(SYS_sched_yield);
+    if (m->door) send(m);
+}
+
+void poke_again(struct m *m) {
+    if (m->door & POKED) send(m);
+}
+
 void poke_shut_door(struct m *m) {
     for (uint32_t open = 0; !atomic_compare_exchange_strong(&m->door, &open, SHUT); open = 0)
-        sys(SYS_sched_yield);
+        await_poke(m);
 }
 
 void poke_open_door(struct m *m) {

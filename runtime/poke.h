@@ -2,6 +2,10 @@
 #pragma once
 #include "runtime/m.h"
 
+enum door { SHUT = 1, POKED = 2, PREEMPT = 4, ROBBED = 8 };
+
+#define POKE_LOST_AFTER (100 * MILLISECOND)
+
 /* Asks the M to make its G yield. False if no signal was sent: it is in a call, and will
  * yield after that, or has yet to answer the last poke. */
 bool poke_preempt(struct m *m);
@@ -14,6 +18,14 @@ bool poke_rob(struct m *m, const struct p *p);
 
 /* In the handler of POKE_SIGNAL. */
 void poke_received(struct m *m);
+
+/* Repeats a poke that is still unanswered. */
+void poke_again(struct m *m);
+
+/* As the program enters barrow: the M may have been robbed on the strength of a lost poke. */
+static inline void poke_check_p(struct m *m) {
+    if (UNLIKELY(PEEK(m->door) & ROBBED)) poke_again(m);
+}
 
 /* Bracket a real call that a stray poke could cut short. */
 void poke_shut_door(struct m *m);

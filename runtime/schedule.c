@@ -18,7 +18,8 @@ enum { OVERFLOW_EVERY = 61, OVERFLOW_BATCH = 64, LONGEST_STREAK = 64, MOST_PASSE
 
 static void take_on(struct m *m, struct g *g) {
     __asm__ volatile("wrfsbase %0" ::"r"(g->record.fs_base));
-    vectors_load(&g->vectors);
+    vectors_load(&g->vectors, m->words_left);
+    m->words_left = (struct control_words){0};
     POKE(g->m, m);
     g->record.m_tid = m->tid;
     g->record.state = BARROW_G_RUNNING;
@@ -36,7 +37,7 @@ static void put_down(struct m *m, struct g *g, enum barrow_event_kind why) {
     m->current = NULL;
     if (why == BARROW_EVENT_EXIT) return;
     __asm__ volatile("rdfsbase %0" : "=r"(g->record.fs_base));
-    vectors_save(&g->vectors, g->exact ? VECTORS_ALL : g->vector_extent);
+    m->words_left = vectors_save(&g->vectors, g->exact ? VECTORS_ALL : g->vector_extent);
 }
 
 static void requeue(struct m *m, struct g *g, enum barrow_event_kind why, enum urgency urgency) {

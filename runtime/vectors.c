@@ -95,52 +95,64 @@ static void clear_all_but_pkru(void) { xrstor(&initial, cpu.features & ~(uint64_
 
 /* XSAVE takes ten times as long as saving xmm0 to xmm15 one by one. */
 static bool needs_xsave(enum vector_extent extent) {
-    if (extent == VECTORS_CONTROL) return false;
+    if (extent <= VECTORS_XMM) return false;
     if (!cpu.reports_use) return extent == VECTORS_ALL;
     return xgetbv(1) & (extent == VECTORS_ALL ? ~(uint64_t)(SSE | PKRU) : AVX | ZMM_UPPER);
 }
 
-void vectors_save(struct vectors *vectors, enum vector_extent extent) {
+static struct control_words words_read(void) {
+    struct control_words words;
+    __asm__ volatile("stmxcsr %0\n fnstcw %1\n fnstsw %2"
+                     : "=m"(words.mxcsr), "=m"(words.x87_control), "=a"(words.x87_status));
+    return words;
+}
+
+static COLD void save_wide(struct vectors *vectors) {
+    vectors->wide = memory_take(cpu.size);
+    if (!vectors->wide) fatal("no memory for a thread's registers");
+    xsave(vectors->wide, cpu.features);
+    clear_all_but_pkru(); /* the next G may load less than this one left */
+}
+
+struct control_words vectors_save(struct vectors *vectors, enum vector_extent extent) {
     if (UNLIKELY(needs_xsave(extent))) {
-        vectors->wide = memory_take(cpu.size);
-        if (!vectors->wide) fatal("no memory for a thread's registers");
-        xsave(vectors->wide, cpu.features);
-        clear_all_but_pkru(); /* the next G may load less than this one left */
-        return;
+        save_wide(vectors);
+        return (struct control_words){0};
     }
     vectors->has_xmm = extent != VECTORS_CONTROL;
     vectors->rest_is_clear = extent == VECTORS_ALL;
     if (vectors->has_xmm)
         __asm__ volatile(EACH_XMM("movaps %%xmm\\n,16*\\n(%0)")::"r"(vectors->xmm) : "memory");
-    __asm__ volatile("stmxcsr %0\n fnstcw %1\n fnstsw %2"
-                     : "=m"(vectors->mxcsr), "=m"(vectors->x87_control), "=m"(vectors->x87_status));
     vectors->pkru = pkru_read();
+    return vectors->words = words_read();
 }
 
-static void load_x87_words(const struct vectors *vectors) {
-    uint16_t environment[14] = {vectors->x87_control, 0, vectors->x87_status & X87_EXCEPTIONS, 0,
+static void load_x87_words(struct control_words words) {
+    uint16_t environment[14] = {words.x87_control, 0, words.x87_status & X87_EXCEPTIONS, 0,
                                 0xffff /* an empty stack */};
     __asm__ volatile("fldenv %0" ::"m"(environment));
 }
 
-void vectors_load(struct vectors *vectors) {
+void vectors_load(struct vectors *vectors, struct control_words present) {
     if (UNLIKELY(vectors->wide)) {
         xrstor(vectors->wide, cpu.features);
         vectors_drop(vectors);
         return;
     }
     /* The last G may have left values in registers that it did not need saved. */
-    if (UNLIKELY(vectors->rest_is_clear) && needs_xsave(VECTORS_ALL)) clear_all_but_pkru();
+    if (UNLIKELY(vectors->rest_is_clear) && needs_xsave(VECTORS_ALL)) {
+        clear_all_but_pkru();
+        present = (struct control_words){0};
+    }
     if (vectors->has_xmm && (cpu.features & AVX)) __asm__ volatile("vzeroupper");
     if (vectors->has_xmm)
         __asm__ volatile(EACH_XMM("movaps 16*\\n(%0),%%xmm\\n")::"r"(vectors->xmm) : "memory");
-    uint32_t mxcsr;
-    uint16_t control, status;
-    __asm__ volatile("stmxcsr %0\n fnstcw %1\n fnstsw %2"
-                     : "=m"(mxcsr), "=m"(control), "=a"(status));
-    if (mxcsr != vectors->mxcsr) __asm__ volatile("ldmxcsr %0" ::"m"(vectors->mxcsr));
-    if (control != vectors->x87_control || ((status ^ vectors->x87_status) & X87_EXCEPTIONS))
-        load_x87_words(vectors);
+    const struct control_words *words = &vectors->words;
+    if (!present.x87_control) present = words_read();
+    if (present.mxcsr != words->mxcsr) __asm__ volatile("ldmxcsr %0" ::"m"(words->mxcsr));
+    if (present.x87_control != words->x87_control ||
+        ((present.x87_status ^ words->x87_status) & X87_EXCEPTIONS))
+        load_x87_words(*words);
     pkru_write(vectors->pkru);
 }
 

@@ -8,14 +8,20 @@ enum { XSAVE_LARGEST = 12 << 10 };
 /* How much of them the program may be using. */
 enum vector_extent {
     VECTORS_CONTROL, /* only the control and status words */
-    VECTORS_BASIC,   /* those, and xmm0 to xmm15 with their upper halves */
+    VECTORS_XMM,     /* those, and xmm0 to xmm15 */
+    VECTORS_BASIC,   /* those, and their upper halves */
     VECTORS_ALL,
+};
+
+struct control_words {
+    uint32_t mxcsr;
+    uint16_t x87_control, x87_status;
 };
 
 struct vectors {
     void *wide; /* an XSAVE area, if more than this structure had to be saved */
-    uint32_t mxcsr, pkru;
-    uint16_t x87_control, x87_status;
+    struct control_words words;
+    uint32_t pkru;
     bool has_xmm;
     bool rest_is_clear; /* every other register was zero, and the program may rely on that */
     _Alignas(16) uint8_t xmm[16][16];
@@ -24,8 +30,9 @@ struct vectors {
 /* False if the processor lacks XSAVE, or has more state than XSAVE_LARGEST. */
 bool vectors_probe(void);
 
-void vectors_save(struct vectors *vectors, enum vector_extent extent);
-void vectors_load(struct vectors *vectors);
+/* Reading the words is slow, so saving returns them for the next load. Zeros mean unknown. */
+struct control_words vectors_save(struct vectors *vectors, enum vector_extent extent);
+void vectors_load(struct vectors *vectors, struct control_words present);
 void vectors_drop(struct vectors *vectors);
 
 /* The registers as the kernel writes them in a signal frame. `area` has XSAVE_LARGEST bytes,

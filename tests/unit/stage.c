@@ -77,7 +77,7 @@ struct actor *actor_make(enum step (*act)(struct actor *), unsigned index) {
     actor->g.record.fs_base = fs_base;
     actor->g.vector_extent = VECTORS_BASIC;
     vectors_save(&actor->g.vectors, VECTORS_CONTROL);
-    actor->g.vectors.mxcsr = mxcsr_of(actor);
+    actor->g.vectors.words.mxcsr = mxcsr_of(actor);
     actor->g.vectors.has_xmm = true;
     memcpy(actor->g.vectors.xmm[7], &actor->g.record.tid, sizeof actor->g.record.tid);
     on_stage++;

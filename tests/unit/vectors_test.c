@@ -28,7 +28,7 @@ TEST(a_preempted_g_keeps_wide_registers_and_its_x87_stack) {
     vectors_save(&saved, VECTORS_ALL);
     set_ymm5(zeros);
     __asm__ volatile("fninit");
-    vectors_load(&saved);
+    vectors_load(&saved, (struct control_words){0});
     get_ymm5(after);
     __asm__ volatile("fistpq %0" : "=m"(number));
     assert_memory_equal(after, pattern, sizeof after);
@@ -42,7 +42,7 @@ TEST(registers_that_were_zero_do_not_pick_up_another_gs_values) {
     prepare();
     vectors_save(&saved, VECTORS_ALL);
     set_ymm5(pattern);
-    vectors_load(&saved);
+    vectors_load(&saved, (struct control_words){0});
     get_ymm5(after);
     assert_memory_equal(after, zeros, sizeof after);
 }
@@ -55,7 +55,7 @@ TEST(control_words_belong_to_the_g) {
     __asm__ volatile("ldmxcsr %0\n fldcw %1" ::"m"(mxcsr), "m"(control));
     vectors_save(&saved, VECTORS_CONTROL);
     vectors_reset();
-    vectors_load(&saved);
+    vectors_load(&saved, (struct control_words){0});
     __asm__ volatile("stmxcsr %0\n fnstcw %1" : "=m"(mxcsr), "=m"(control));
     vectors_reset();
     assert_int_equal(mxcsr, 0x7f80);
