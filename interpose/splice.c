@@ -5,7 +5,9 @@
 #include "interpose/file.h"
 #include "interpose/handlers.h"
 
+#include <asm/ioctls.h>
 #include <fcntl.h>
+#include <linux/sock_diag.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -51,19 +53,34 @@ static struct statx facts_of(const struct end *end) {
     return facts;
 }
 
-static bool has_more(const struct end *file) {
+static uint64_t left_in_file(const struct end *file) {
     long position = 0;
     if (file->offset)
         copy_in(&position, file->offset, sizeof position);
     else
         position = sys(SYS_lseek, file->fd, 0, SEEK_CUR);
-    return (uint64_t)position < facts_of(file).stx_size;
+    uint64_t size = facts_of(file).stx_size;
+    return size - MIN((uint64_t)position, size);
+}
+
+/* poll calls a socket writable only when much of its buffer is free, but Linux waits only when what
+ * is sent does not fit. */
+static bool fits_in_socket(const struct thread *t, const struct end *source,
+                           const struct end *target) {
+    uint32_t memory[SK_MEMINFO_VARS] = {0}, in_pipe = 0;
+    sys(SYS_getsockopt, target->fd, SOL_SOCKET, SO_MEMINFO, memory, &(socklen_t){sizeof memory});
+    if (is_pipe(source)) sys(SYS_ioctl, source->fd, FIONREAD, &in_pipe);
+    uint64_t asked = arguments_of(t)[number_of(t) == SYS_splice ? 4 : 3],
+             at_hand = is_file(source) ? left_in_file(source) : in_pipe,
+             used = MAX(memory[SK_MEMINFO_WMEM_ALLOC], memory[SK_MEMINFO_WMEM_QUEUED]);
+    return used + MIN(asked, at_hand) <= memory[SK_MEMINFO_SNDBUF];
 }
 
 static bool sendfile_may_wait(const struct thread *t, const struct end *source,
                               const struct end *target) {
     if (!arguments_of(t)[3] || is_file(target) || is_nonblocking(target)) return false;
-    return is_file(source) ? has_more(source) : descriptor_is_socket(source->d) && is_pipe(target);
+    return is_file(source) ? left_in_file(source) > 0
+                           : descriptor_is_socket(source->d) && is_pipe(target);
 }
 
 /* O_NONBLOCK on either end can make the whole call non-blocking. */
@@ -105,7 +122,9 @@ static long copy_between(struct thread *t, struct end source, struct end target,
         if (t->call.stage == COPYING) break;
         enum role role = t->call.stage == AWAITING_SOURCE ? READER : WRITER;
         const struct end *end = role == READER ? &source : &target;
-        if (!t->call.cleanup && !is_pipe(end) && !descriptor_is_socket(end->d)) continue;
+        if (!t->call.cleanup && !is_pipe(end) &&
+            (!descriptor_is_socket(end->d) || (role == WRITER && fits_in_socket(t, &source, end))))
+            continue;
         long fd = io_await_ready(t, t->call.cleanup ? io_descriptor(t, end->fd) : end->d, role);
         if (fd < 0) return fd;
         if (fd != end->fd) return copy_with_orphan(t, end, fd);

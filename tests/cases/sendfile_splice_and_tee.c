@@ -24,6 +24,16 @@ static long send_file(long file) {
     return offset;
 }
 
+/* Nobody reads, and poll says that the socket is not writable; yet there is room. */
+static long copy_into_crowded_socket(long file) {
+    int crowded[2];
+    MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, crowded));
+    while (poll(&(struct pollfd){crowded[0], POLLOUT, 0}, 1, 0)) put_byte(crowded[0], 'x');
+    put_byte(from[1], 'x');
+    return sendfile(crowded[0], file, &(off_t){SIZE - 1}, SIZE) +
+           splice(from[0], NULL, crowded[0], NULL, SIZE, 0);
+}
+
 int main(void) {
     become_threaded();
     MUST(pipe(from));
@@ -54,5 +64,6 @@ int main(void) {
     CHECK_EQ(recv(sockets[1], received, SIZE, MSG_WAITALL), SIZE);
     CHECK_EQ(finish(sender), SIZE);
     CHECK(memcmp(data, received, SIZE) == 0);
+    CHECK_EQ(finish(begin(copy_into_crowded_socket, file)), 2);
     return passed();
 }
