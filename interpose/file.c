@@ -2,7 +2,7 @@
 #include "interpose/file.h"
 
 #include "interpose/handlers.h"
-#include "interpose/mounts.h"
+#include "interpose/links.h"
 #include "interpose/proc_files.h"
 #include "interpose/table.h"
 #include "runtime/text.h"
@@ -91,6 +91,7 @@ struct place {
     char path[PATH_KEPT];
     int directory;
     unsigned bound; /* 0 if the directory is not open */
+    bool by_text;   /* so a link may lead elsewhere */
 };
 
 static void place_find(struct thread *t, struct place *place) {
@@ -100,9 +101,11 @@ static void place_find(struct thread *t, struct place *place) {
     long length = path ? program_copy_string(place->path, path, PATH_KEPT - 1) : 0;
     place->path[MAX(length, 0)] = '\0';
     place->directory = kind->fd ? (int)a[kind->fd - 1] : AT_FDCWD;
-    if (t->verbatim) {
-        place->bound = BARROW_BOUND_OTHER_FILES;
+    place->by_text = false;
+    if (t->verbatim || t->call.bound) {
+        place->bound = t->call.bound ?: BARROW_BOUND_OTHER_FILES;
     } else if (place->path[0] == '/' || place->directory == AT_FDCWD) {
+        place->by_text = !PEEK(t->filter);
         place->bound = mounts_bound_of_path(place->path);
     } else {
         struct descriptor *d = descriptor_of(t, place->directory);
@@ -119,13 +122,28 @@ static bool place_is_special(struct thread *t, struct place *place, long *result
     return true;
 }
 
+/* Begins the hand-off and returns 0, or else returns what the call should. */
+static long place_enter(struct thread *t, struct place *place, enum lane_kind lane) {
+    struct admission admission = admission_in(place->bound, lane);
+    if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
+    unsigned bound = place->by_text ? links_follow(place->path, place->bound) : place->bound;
+    if (LIKELY(bound == place->bound)) return 0;
+    handoff_end(&t->g);
+    place->bound = t->call.bound = (uint8_t)bound;
+    place->by_text = false;
+    return place_enter(t, place, lane);
+}
+
 long call_path(struct thread *t) {
     struct place place;
     long result;
     place_find(t, &place);
     if (place_is_special(t, &place, &result)) return result;
-    enum lane_kind lane = place.path[0] ? LANE_PATH : LANE_OPEN_FILE;
-    return call_blocking(t, admission_in(place.bound, lane), number_of(t), arguments_of(t));
+    if ((result = place_enter(t, &place, place.path[0] ? LANE_PATH : LANE_OPEN_FILE)))
+        return result;
+    result = call_in_kernel(t, number_of(t), arguments_of(t));
+    handoff_end(&t->g);
+    return result;
 }
 
 long call_chdir(struct thread *t) {
@@ -166,9 +184,8 @@ long call_open(struct thread *t) {
     place_find(t, &place);
     if (place_is_special(t, &place, &result)) return result;
     uint64_t flags = open_flags(t);
-    struct admission admission =
-        admission_in(place.bound, flags & (O_ACCMODE | O_CREAT) ? LANE_CREATE : LANE_PATH);
-    if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
+    if ((result = place_enter(t, &place, flags & (O_ACCMODE | O_CREAT) ? LANE_CREATE : LANE_PATH)))
+        return result;
     bool is_fifo = is_fifo_to_fear(t, &place, flags);
     result = is_fifo ? 0 : call_in_kernel(t, number_of(t), a);
     handoff_end(&t->g);

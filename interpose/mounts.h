@@ -1,6 +1,5 @@
 /* Which filesystem a call will wait for. Asking the filesystem could itself block, so the answer
- * comes from the mount table and the path's text: a symbolic link that leads to another filesystem
- * is charged to the one that holds the link. */
+ * comes from the mount table and the path's text. links.h corrects it. */
 #pragma once
 #include "runtime/bound.h"
 

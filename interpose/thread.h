@@ -13,6 +13,7 @@ struct call {
     long progress;                     /* the handler's own */
     uint8_t stage;                     /* the handler's own */
     uint8_t clock;
+    uint8_t bound; /* that its path has been found to lead to, or 0 */
     bool waited;
     bool committed; /* it has had an effect, and no signal may end it */
 };
