@@ -26,8 +26,11 @@ set_target_properties(barrow_gate barrow_library PROPERTIES
 # that, since it uses vectors. clang would need a linker that may be missing.
 target_compile_options(barrow_library PRIVATE -fno-lto)
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-  target_compile_options(barrow_gate PRIVATE -flto -ffat-lto-objects)
-  target_link_options(barrow_library PRIVATE -flto -flto-partition=one ${gate_flags})
+  # `rep` instructions take as long to start as a loop takes to finish.
+  set(speed_flags $<$<NOT:$<CONFIG:Debug>>:-O3> -flto -mmemcpy-strategy=unrolled_loop:512:noalign,libcall:-1:noalign
+                  -mmemset-strategy=unrolled_loop:512:noalign,libcall:-1:noalign)
+  target_compile_options(barrow_gate PRIVATE ${speed_flags} -ffat-lto-objects)
+  target_link_options(barrow_library PRIVATE ${speed_flags} ${gate_flags} -flto-partition=one)
 else()
   target_compile_options(barrow_gate PRIVATE -fno-lto)
 endif()

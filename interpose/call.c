@@ -12,7 +12,7 @@
 /* What each call has been seen to do; see runtime/handoff.c. The last is for unknown calls. */
 static int16_t sleepiness[CALL_COUNT + 1];
 
-static void set_result(struct thread *t, long result) {
+static INLINE void set_result(struct thread *t, long result) {
     struct barrow_registers *registers = registers_of(t);
     if (UNLIKELY(result == RESTART_ALWAYS || result == RESTART_IF_ASKED)) {
         if (signal_restarts_call(t, result == RESTART_ALWAYS)) {
@@ -25,9 +25,8 @@ static void set_result(struct thread *t, long result) {
     registers->rax = (uint64_t)result;
 }
 
-static enum step call_step(struct g *g) {
-    struct thread *t = thread_of(g);
-    long result = t->call.handler(t);
+static INLINE enum step call_conclude(struct thread *t, long result) {
+    struct g *g = &t->g;
     if (result == CALL_PARKED) return STEP_PARK;
     if (UNLIKELY(result == CALL_MOVES)) return STEP_MOVE;
     if (t->call.cleanup) t->call.cleanup(t);
@@ -36,6 +35,11 @@ static enum step call_step(struct g *g) {
     if (result != CALL_JUMPED) set_result(t, result == CALL_YIELDS ? 0 : result);
     if (UNLIKELY(t->signals.mask_is_replaced)) signal_mask_put_back(t);
     return result == CALL_YIELDS ? STEP_YIELD : STEP_DONE;
+}
+
+static enum step call_step(struct g *g) {
+    struct thread *t = thread_of(g);
+    return call_conclude(t, t->call.handler(t));
 }
 
 /* Callers of libc expect no vector register to survive, so only its own code matters. That may be
@@ -56,7 +60,9 @@ struct g *interpose_call(struct g *g) {
     g->exact = false;
     g->vector_extent = vector_extent_of(t);
     g->step = call_step;
-    return schedule_run(m);
+    /* After a real call the processor mispredicts every return, so the fewer frames the better. */
+    long result = t->call.handler == call_quick ? call_quick(t) : t->call.handler(t);
+    return schedule_after_step(m, g, call_conclude(t, result));
 }
 
 long timespec_copy_in(uintptr_t address, nanos *time) {
@@ -95,7 +101,7 @@ static bool is_interrupted(struct thread *t) {
 }
 
 /* On Linux a file call would be under way, and no signal would fail it. */
-long call_await_turn(struct thread *t, const struct lane *lane) {
+COLD long call_await_turn(struct thread *t, const struct lane *lane) {
     bool for_peers = lane->bound == bounds.all;
     if (is_interrupted(t)) {
         t->g.keeps_place = !for_peers;
@@ -122,7 +128,9 @@ long call_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
     return result;
 }
 
-long call_blocking(struct thread *t, struct admission admission, long number, const uint64_t a[6]) {
+/* In one piece, since each return after a real call is mispredicted. */
+__attribute__((flatten)) long call_blocking(struct thread *t, struct admission admission,
+                                            long number, const uint64_t a[6]) {
     if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
     long result = call_in_kernel(t, number, a);
     handoff_end(&t->g);

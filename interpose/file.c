@@ -27,7 +27,7 @@ struct admission file_admission(struct descriptor *d, enum lane_kind lane) {
 
 /* What is in the page cache must not wait behind reads of the disk. A short result may only mean
  * that the rest is not there, so the real call follows, and makes up the difference. */
-static long read_cached(struct thread *t) {
+static COLD long read_cached(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     long number = number_of(t);
     if (number != SYS_read && number != SYS_pread64) return -EAGAIN;
@@ -37,7 +37,7 @@ static long read_cached(struct thread *t) {
     return sys(SYS_preadv2, a[0], &buffer, 1, number == SYS_read ? -1 : (long)a[3], 0, RWF_NOWAIT);
 }
 
-static bool is_at_end(struct thread *t, long done) {
+static COLD bool is_at_end(struct thread *t, long done) {
     const uint64_t *a = arguments_of(t);
     struct statx about;
     long position =
@@ -46,8 +46,18 @@ static bool is_at_end(struct thread *t, long done) {
            (uint64_t)position == about.stx_size;
 }
 
-static long file_read(struct thread *t, struct descriptor *d) {
+static COLD long read_rest(struct thread *t, struct admission admission) {
     COPY_ARGUMENTS(a, t);
+    uint64_t done = (uint64_t)t->call.progress;
+    a[1] += done;
+    a[2] -= done;
+    a[3] += done;
+    long result = call_blocking(t, admission, number_of(t), a);
+    return call_is_unfinished(result) ? result : (long)done + MAX(result, 0);
+}
+
+static long file_read(struct thread *t, struct descriptor *d) {
+    const uint64_t *a = arguments_of(t);
     struct admission admission = file_admission(d, LANE_OPEN_FILE);
     bool is_slow = admission.lane->sleepiness > 0 || !bound_has_room(admission.lane);
     if (call_begins(t) && UNLIKELY(is_slow) && !t->verbatim) {
@@ -56,12 +66,8 @@ static long file_read(struct thread *t, struct descriptor *d) {
         t->call.progress = MAX(done, 0);
         t->call.committed = done > 0;
     }
-    uint64_t done = (uint64_t)t->call.progress;
-    a[1] += done;
-    a[2] -= done;
-    a[3] += done;
-    long result = call_blocking(t, admission, number_of(t), a);
-    return done && !call_is_unfinished(result) ? (long)done + MAX(result, 0) : result;
+    if (UNLIKELY(t->call.progress)) return read_rest(t, admission);
+    return call_blocking(t, admission, number_of(t), a);
 }
 
 long file_transfer(struct thread *t, struct descriptor *d, enum role role) {

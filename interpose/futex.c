@@ -24,6 +24,15 @@ static bool is_tid_word(uintptr_t word, uint32_t value) {
     return found;
 }
 
+static void futex_waiter_set(struct futex_waiter *waiter, struct thread *t, uintptr_t word,
+                             uint32_t bitset) {
+    POKE(waiter->word, word);
+    POKE(waiter->woken, false);
+    waiter->thread = t;
+    waiter->bitset = bitset;
+    waiter->in_kernel = false;
+}
+
 static long wait_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
     kernel_waiters++;
     long result = call_blocking(t, surely_waits(), number, a);
@@ -71,7 +80,7 @@ static long wait(struct thread *t, uintptr_t word, uint32_t value, uint32_t bits
             return keep_waiting(t);
         }
     }
-    t->wait.futex = (struct futex_waiter){.word = word, .thread = t, .bitset = bitset};
+    futex_waiter_set(&t->wait.futex, t, word, bitset);
     error = futex_enqueue(&t->wait.futex, value);
     if (error) return error;
     if (LIKELY(!PEEK(code_guard.sharers))) return keep_waiting(t);
@@ -243,8 +252,8 @@ long call_futex_waitv(struct thread *t) {
     for (size_t i = 0; i < count; i++) any_shared |= is_shared(&words[i]);
     for (size_t i = 0; i < count && !result; i++) {
         if (is_shared(&words[i])) continue;
-        each[i] = (struct futex_waiter){
-            .word = words[i].uaddr, .thread = t, .bitset = ~0U, .in_kernel = any_shared};
+        futex_waiter_set(&each[i], t, words[i].uaddr, ~0U);
+        each[i].in_kernel = any_shared;
         result = futex_enqueue(&each[i], (uint32_t)words[i].val);
         if (result) each[i].thread = NULL;
         words[i] = (struct futex_waitv){.uaddr = (uintptr_t)&t->wait.futexes.doorbell,

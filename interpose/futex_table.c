@@ -13,8 +13,10 @@ static struct bucket {
 bool futex_start(void) { return (buckets = pages_map(sizeof *buckets << BUCKET_BITS)); }
 void futex_stop(void) { pages_unmap(buckets, sizeof *buckets << BUCKET_BITS); }
 
+/* Words that are close together have buckets that are, which spares the TLB. */
 static struct bucket *bucket_of(uintptr_t word) {
-    return &buckets[word * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS)];
+    uintptr_t scattered = (word >> 14) * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS);
+    return &buckets[(scattered + (word >> 5)) % (1 << BUCKET_BITS)];
 }
 
 static struct futex_waiter **place_of(uintptr_t word) {

@@ -29,6 +29,13 @@ FUNCTION program_copy
     ret
 END program_copy
 
+FUNCTION program_copy_word
+    mov (%rsi), %rax
+    mov %rax, (%rdi)
+    xor %eax, %eax
+    ret
+END program_copy_word
+
 FUNCTION program_load
     mov (%rdi), %eax
     ret

@@ -2,8 +2,9 @@
 #pragma once
 #include "runtime/base.h"
 
-/* These return minus EFAULT; or else 0, the word, and the word that was there. */
+/* These return minus EFAULT; or else 0, 0, the word, and the word that was there. */
 long program_copy(void *to, const void *from, size_t size);
+long program_copy_word(void *to, const void *from);
 long program_load(uintptr_t word);
 long program_compare_exchange(uintptr_t word, uint32_t expected, uint32_t desired);
 
@@ -12,6 +13,8 @@ long program_compare_exchange(uintptr_t word, uint32_t expected, uint32_t desire
 long program_copy_string(char *to, uintptr_t from, size_t size);
 
 static inline bool copy_in(void *to, uintptr_t from, size_t size) {
+    if (__builtin_constant_p(size) && size == sizeof(uint64_t))
+        return program_copy_word(to, (const void *)from) == 0;
     return program_copy(to, (const void *)from, size) == 0;
 }
 

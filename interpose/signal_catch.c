@@ -76,7 +76,7 @@ void signals_sort_strays(void) {
         if (info.si_code != SI_TKILL || signal_send(runtime.pid, &info) < 0) signal_hold(&info);
 }
 
-void signals_sort_mailbox(struct thread *t) {
+COLD void signals_sort_mailbox(struct thread *t) {
     struct m *m = m_self();
     m->attention = false;
     atomic_signal_fence(memory_order_seq_cst);

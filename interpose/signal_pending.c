@@ -217,7 +217,7 @@ void signals_of_exiting(struct thread *t) {
     if (process_signals.pending & (~t->signals.mask | t->signals.awaited)) signals_collect();
 }
 
-bool signal_take(struct thread *t) {
+COLD bool signal_take(struct thread *t) {
     struct thread_signals *signals = &t->signals;
     signals_sort_caught(t);
     if (signals->taken) return true;

@@ -18,7 +18,7 @@ static const char names[CALL_COUNT][24] = {
 #undef CALL
 };
 
-const struct call_kind *call_kind_of(const struct thread *t) {
+INLINE const struct call_kind *call_kind_of(const struct thread *t) {
     static const struct call_kind unknown = {.handler = call_may_wait};
     static const struct call_kind request = {.handler = call_request, .private_matter = true};
     static const struct call_kind view = {.handler = call_proc_view};

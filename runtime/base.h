@@ -13,6 +13,8 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define NORETURN __attribute__((noreturn))
+#define INLINE inline __attribute__((always_inline))
+#define APART __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, field) ((type *)((char *)(pointer)-offsetof(type, field)))

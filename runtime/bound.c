@@ -196,7 +196,7 @@ static bool may_go(const struct g *g, const struct lane *lane) {
     return (!lane->queued || g->keeps_place) && allows(lane);
 }
 
-bool bound_take_turn(struct g *g, struct lane *lane, bool forced) {
+APART bool bound_take_turn(struct g *g, struct lane *lane, bool forced) {
     lock(&bounds.lock);
     for (bool made = true; made && !forced && needs_spare_m() && may_go(g, lane);) {
         unlock(&bounds.lock);
@@ -269,7 +269,7 @@ static struct g *admit_all(bool adopt) {
     return adopted;
 }
 
-struct g *bound_leave(struct g *g, bool adopt) {
+APART struct g *bound_leave(struct g *g, bool adopt) {
     lock(&bounds.lock);
     if (g->turn == TURN_QUEUED) {
         list_remove(&g->lane->queue, &g->queue_link);

@@ -12,7 +12,18 @@ FUNCTION memset
     mov %rdi, %r8
     mov %esi, %eax
     mov %rdx, %rcx
-    rep stosb
+    test $~0x1f0, %rdx /* a few whole pairs of words, to be zeroed, are quicker by hand */
+    jnz 2f
+    test %eax, %eax
+    jnz 2f
+    jrcxz 3f
+1:  movq $0, -8(%rdi,%rcx)
+    movq $0, -16(%rdi,%rcx)
+    sub $16, %rcx
+    jnz 1b
+    jmp 3f
+2:  rep stosb
+3:
     mov %r8, %rax
     ret
 END memset

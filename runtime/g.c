@@ -56,12 +56,20 @@ static void enroll(struct g *g) {
     if (PEEK(gs.count) > PEEK(gs.peak)) POKE(gs.peak, PEEK(gs.count));
 }
 
+/* All but the registers, which its creator fills. */
+static void clear(struct g *g) {
+    size_t begin = sizeof g->record.registers, gap = offsetof(struct g, vectors.xmm);
+    size_t resume = gap + sizeof g->vectors.xmm;
+    memset((char *)g + begin, 0, gap - begin);
+    memset((char *)g + resume, 0, runtime.g_size - resume);
+}
+
 struct g *g_create(int tid) {
     lock(&gs.lock);
     struct g *g = pool_take(&table.pool, runtime.g_size);
     if (g) {
         barrow_g_chunks = table.pool.chunks;
-        memset(g, 0, runtime.g_size);
+        clear(g);
         g->record.tid = tid ? tid : fresh_tid();
         g->record.state = BARROW_G_RUNNABLE;
         g->record.created_at = (uint64_t)PEEK(clock_coarse);

@@ -73,8 +73,8 @@ enum { G_TID_FIRST = 1 << 22, G_TID_END = 1 << 28 };
 bool gs_start(void);
 void gs_stop(void);
 
-/* A runnable G in no queue, with a new tid unless one is given. All that follows struct g is
- * zeros. NULL if memory is short. */
+/* A runnable G in no queue, with a new tid unless one is given. Its registers are left to the
+ * caller, and all that follows struct g is zeros. NULL if memory is short. */
 struct g *g_create(int tid);
 
 /* Makes it impossible to find. The caller holds gs.lock, and then returns STEP_EXIT. */

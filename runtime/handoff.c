@@ -28,7 +28,7 @@ static void sample_begin(struct m *m, int sleepiness) {
 }
 
 /* Ms race on the value, and a lost update does no harm. */
-static void sample_end(struct m *m) {
+static APART void sample_end(struct m *m) {
     nanos took = (clock_now() - m->sample_began) / MICROSECOND;
     bool slept = took > HANDOFF_COST && voluntary_switches() != m->sample_sleeps;
     nanos sleepiness = *m->call_sleepiness + (slept ? took : 0) - HANDOFF_COST;
@@ -36,7 +36,7 @@ static void sample_end(struct m *m) {
     m->sample_began = 0;
 }
 
-static void hand_off(struct m *m, struct p *p) {
+static APART void hand_off(struct m *m, struct p *p) {
     struct g *g = m->current; /* read once: the call may have ended by now */
     COUNT_EVENT(m_self(), HANDOFFS);
     trace(BARROW_EVENT_HANDOFF, m, p, g ? (uint32_t)g->record.registers.rax : 0);

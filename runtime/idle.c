@@ -20,6 +20,10 @@
 #define LONGEST_SPIN (40 * MICROSECOND)
 #define SHORT_SLEEP (100 * MICROSECOND)
 
+/* A short sleep suggests that a longer spin would have caught the event. It would not if the peer
+ * was waiting for this very processor, so after a run of failures an M only tries now and then. */
+enum { SPIN_TRIALS = 12, SPIN_TRIAL_PERIOD = 256 };
+
 /* Time for a waker to park, before the G that it woke is taken from it. */
 #define HANDOVER_GRACE (3 * MICROSECOND)
 
@@ -107,6 +111,7 @@ struct g *idle_search(struct m *m) {
     if (!m->spinning && 2 * sched.spinning < sched.maxprocs - sched.idle_p_count) start_spinning(m);
     uint32_t handovers = handovers_elsewhere(p);
     nanos now = clock_refresh(), end = now + (m->watching ? 0 : m->spin_budget);
+    unsigned failures = m->failed_spins;
     for (;; now = clock_now()) {
         if (!PEEK(sched.pollers)) netpoll_once(now);
         FOR_EACH_P (other) p_run_timers(other, now);
@@ -115,8 +120,10 @@ struct g *idle_search(struct m *m) {
         struct g *g = steal(m);
         if (g) return g;
         if (now >= end) break;
+        m->failed_spins = 0; /* unless this spin fails too */
         spin_until(clock_now() + MICROSECOND);
     }
+    m->failed_spins = (failures + 1) % SPIN_TRIAL_PERIOD;
     m->spin_budget /= 2;
     if (m->spinning) set_watching(m, handovers_elsewhere(p) != handovers);
     give_up_p(m);
@@ -139,7 +146,7 @@ static void poll_until(struct m *m, nanos deadline, bool has_duty) {
     if (m->watching) deadline = MIN(deadline, began + WATCH_NAP);
     netpoll_harvest(&batch, deadline == NEVER ? NEVER : MAX(deadline - began, 0));
     nanos now = clock_refresh();
-    if (now - began < SHORT_SLEEP && !m->watching)
+    if (now - began < SHORT_SLEEP && !m->watching && m->failed_spins < SPIN_TRIALS)
         m->spin_budget = MIN(2 * m->spin_budget + 4 * MICROSECOND, LONGEST_SPIN);
 
     lock(&sched.lock);

@@ -5,7 +5,7 @@
 
 enum { SPINS = 200, FIRST_NAP_NS = 200000, LONGEST_NAP_NS = 10000000 };
 
-void lock_contended(struct lock *lock) {
+COLD void lock_contended(struct lock *lock) {
     for (long nap = FIRST_NAP_NS;; nap = MIN(2 * nap, LONGEST_NAP_NS)) {
         for (int spin = 0; spin < SPINS; spin++) {
             if (!PEEK(lock->held) && lock_try(lock)) return;

@@ -41,6 +41,7 @@ struct m {
     uint64_t random;
     struct control_words words_left; /* by its last G, until it takes on the next */
     nanos spin_budget;
+    unsigned failed_spins; /* in a row; its own */
 
     /* A call in progress; see handoff.c. */
     struct p *old_p;

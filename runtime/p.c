@@ -126,7 +126,7 @@ static void start_and_unlock(struct p *p, bool to_spin) {
     find_m_and_unlock();
 }
 
-void p_wake(void) {
+APART void p_wake(void) {
     /* Pairs with an M that stops spinning or gives up its P, and then looks at the queues. */
     atomic_thread_fence(memory_order_seq_cst);
     uint32_t none = 0;
@@ -158,7 +158,7 @@ void p_hand_off(struct p *p) {
     if (needs_poller || ps_have_queued_work() || ps_have_waiting_handover()) p_wake();
 }
 
-void global_put(struct g *g, enum urgency urgency) {
+APART void global_put(struct g *g, enum urgency urgency) {
     lock(&sched.lock);
     global_put_locked(g, urgency);
     unlock(&sched.lock);

@@ -158,6 +158,10 @@ bool schedule_has_others(struct m *m) {
     return run_queue_has_any(&m->p->queue) || global_has_any();
 }
 
+static bool might_have_to_leave(const struct m *m, struct g *g) {
+    return !m->p || m->preempt || PEEK(g->locked_m) || runtime.seed;
+}
+
 /* Whether the G may go on here. If not, it has been queued. */
 static bool may_enter_program(struct m *m, struct g *g) {
     struct m *locked_m = PEEK(g->locked_m);
@@ -181,8 +185,7 @@ static bool may_enter_program(struct m *m, struct g *g) {
 }
 
 /* Whether the G is still this M's. */
-static bool run_step(struct m *m, struct g *g) {
-    enum step outcome = g->step(g);
+static INLINE bool follow_step(struct m *m, struct g *g, enum step outcome) {
     if (outcome == STEP_PARK) {
         if (UNLIKELY(g->detached)) handoff_let_go(m);
         put_down(m, g, BARROW_EVENT_PARK);
@@ -215,7 +218,7 @@ struct g *schedule_run(struct m *m) {
             if (UNLIKELY(g->returning)) bound_got_p(g);
         }
         if (g->step) {
-            if (!run_step(m, g)) g = NULL;
+            if (!follow_step(m, g, g->step(g))) g = NULL;
             if (!g || g->step) continue;
         }
         bool attention = m->attention;
@@ -228,14 +231,21 @@ struct g *schedule_run(struct m *m) {
             runtime.hooks.attend(g);
             if (g->step) continue;
         }
-        if (UNLIKELY(!m->p || m->preempt || PEEK(g->locked_m) || runtime.seed) &&
-            !may_enter_program(m, g)) {
+        if (UNLIKELY(might_have_to_leave(m, g)) && !may_enter_program(m, g)) {
             g = NULL;
             continue;
         }
         m_share_work(m);
         return g;
     }
+}
+
+struct g *schedule_after_step(struct m *m, struct g *g, enum step outcome) {
+    if (!follow_step(m, g, outcome) || outcome != STEP_DONE ||
+        UNLIKELY(m->attention || PEEK(g->attention) || might_have_to_leave(m, g)))
+        return schedule_run(m);
+    m_share_work(m);
+    return g;
 }
 
 void schedule_first(struct m *m, struct g *g) {

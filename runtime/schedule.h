@@ -6,6 +6,9 @@
  * next on this M. That G is then `current`, with its FS base and vector registers loaded. */
 struct g *schedule_run(struct m *m);
 
+/* The same, for a caller that has just called the current G's step itself. */
+struct g *schedule_after_step(struct m *m, struct g *g, enum step outcome);
+
 void schedule_first(struct m *m, struct g *g);
 
 /* Whether a G that yields would let any other run. */

@@ -9,8 +9,8 @@
 
 _Atomic bool trace_on PER_PROCESS;
 
-void trace_record(enum barrow_event_kind kind, const struct m *m, const struct g *g,
-                  const struct p *p, uint32_t detail) {
+COLD void trace_record(enum barrow_event_kind kind, const struct m *m, const struct g *g,
+                       const struct p *p, uint32_t detail) {
     uint64_t number = __atomic_fetch_add(&status_file->events_begun, 1, __ATOMIC_RELAXED);
     struct barrow_event *event = &status_file->events[number % BARROW_TRACE_EVENTS];
     __atomic_store_n(&event->sequence, 0, __ATOMIC_RELAXED);

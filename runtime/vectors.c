@@ -101,10 +101,11 @@ static bool needs_xsave(enum vector_extent extent) {
 }
 
 static struct control_words words_read(void) {
-    struct control_words words;
+    uint32_t mxcsr; /* apart, since one load of several stores would stall */
+    uint16_t control, status;
     __asm__ volatile("stmxcsr %0\n fnstcw %1\n fnstsw %2"
-                     : "=m"(words.mxcsr), "=m"(words.x87_control), "=a"(words.x87_status));
-    return words;
+                     : "=m"(mxcsr), "=m"(control), "=a"(status));
+    return (struct control_words){mxcsr, control, status};
 }
 
 static COLD void save_wide(struct vectors *vectors) {

@@ -12,6 +12,8 @@ enum { MOST_ROWS = 8, FIRST_ROW = 12, ROW_SIZE = 8 };
 static const uint8_t *input;
 static size_t input_size;
 
+long program_copy_word(void *to, const void *from) { return program_copy(to, from, 8); }
+
 long program_copy(void *to, const void *from, size_t size) {
     size_t offset = (uintptr_t)from - HEADER;
     if (offset > input_size || size > input_size - offset) return -EFAULT;
