@@ -49,6 +49,10 @@ barrow_load_later(BARROW_ZYDIS_SONAME Zydis)
 barrow_load_later(BARROW_FFI_SONAME ffi)
 
 set(exports ${PROJECT_SOURCE_DIR}/shim/exports.map)
+set(sections ${PROJECT_SOURCE_DIR}/shim/sections.ld)
+# Every process that inherits LD_PRELOAD pays for each segment, so code and constants share one.
 target_link_options(barrow_library PRIVATE
-  LINKER:-z,now LINKER:-z,defs LINKER:-z,nodelete LINKER:--version-script=${exports})
-set_target_properties(barrow_library PROPERTIES OUTPUT_NAME barrow LINK_DEPENDS ${exports})
+  LINKER:-z,now LINKER:-z,defs LINKER:-z,nodelete LINKER:-z,noseparate-code
+  LINKER:--version-script=${exports} LINKER:--script=${sections})
+set_target_properties(barrow_library PROPERTIES
+  OUTPUT_NAME barrow LINK_DEPENDS "${exports};${sections}")

@@ -82,6 +82,7 @@ const char *interpose_start(const struct interpose_options *options,
                             struct runtime_options *scheduler, uint64_t mask) {
     interpose = *options;
     first_mask = mask;
+    call_kinds_start();
     scheduler->g_size = sizeof(struct thread);
     struct runtime_hooks *hooks = &scheduler->hooks;
     hooks->m_started = m_started;

@@ -5,13 +5,15 @@
 #include "interpose/request.h"
 #include "runtime/bound.h"
 
-static const struct call_kind kinds[CALL_COUNT] = {
-#define CALL(name, ...) [SYS_##name] = {.handler = __VA_ARGS__},
+/* Filled by code, since pointers would be relocated in every process that loads the library. */
+static struct call_kind kinds[CALL_COUNT];
+
+COLD void call_kinds_start(void) {
+#define CALL(name, ...) kinds[SYS_##name] = (struct call_kind){.handler = __VA_ARGS__};
 #include "interpose/calls.def"
 #undef CALL
-};
+}
 
-/* Apart, since pointers would have to be relocated in every process that loads the library. */
 static const char names[CALL_COUNT][24] = {
 #define CALL(name, ...) [SYS_##name] = #name,
 #include "interpose/calls.def" /* NOLINT(readability-duplicate-include) */

@@ -14,5 +14,6 @@ struct call_kind {
     bool creates; /* returns a new descriptor */
 };
 
+void call_kinds_start(void);
 const struct call_kind *call_kind_of(const struct thread *t);
 const char *call_name(long number);

@@ -38,15 +38,25 @@ static void make_log_absolute(void) {
     free(directory);
 }
 
-/* The copies last as long as the process. */
+/* For as long as the process lasts, since servers overwrite their environment to show a title.
+ * Starting malloc would slow every short program that inherits a setting. */
+static const char *keep(const char *value) {
+    static char room[256];
+    static size_t used;
+    size_t size = strlen(value) + 1;
+    if (size > sizeof room - used) return strdup(value);
+    used += size;
+    return memcpy(room + used - size, value, size);
+}
+
 const struct settings *state_settings(void) {
-    static char *copies[SETTING_COUNT];
+    static const char *copies[SETTING_COUNT];
     if (is_read) return &settings;
     is_read = true;
     int saved_errno = errno;
     for (int i = 0; i < SETTING_COUNT && !getauxval(AT_SECURE); i++) {
         const char *value = lookup(setting_table[i].variable);
-        copies[i] = value ? strdup(value) : NULL;
+        copies[i] = value ? keep(value) : NULL;
         if (copies[i] && !setting_apply(&setting_table[i], copies[i], &settings))
             bad_values[i] = copies[i];
     }
