@@ -13,7 +13,9 @@ enum {
     GUARD_REMOVE = 103,
     BUCKET_BITS = 16,
     SIZES = 8,
-    MOST_WARM = 512, /* further pooled stacks give their pages back at once */
+    MOST_WARM = 512, /* further pooled stacks give their pages back */
+    MOST_AT_ONCE = 64,
+    GS_PER_SPARE = 256,
     READ_WRITE = PROT_READ | PROT_WRITE,
     TRIM_BATCH = 512,
 };
@@ -23,6 +25,13 @@ struct stack {
     uintptr_t start, thread_pointer;
     size_t size;
     bool guarded, by_marker, warm;
+};
+
+/* Neighbours, which one call can release, with one flush of the TLBs. */
+struct run {
+    struct stack *stacks;
+    uintptr_t start, end;
+    unsigned count;
 };
 
 static struct {
@@ -35,6 +44,7 @@ static struct {
         size_t count, unwanted; /* the least that `count` has been since the last trim */
     } shelves[SIZES];
     unsigned warm;
+    struct run cooling; /* about to give their pages back */
 } stacks PER_PROCESS;
 
 static struct stack **place_of(uintptr_t start) {
@@ -45,8 +55,15 @@ static struct stack **place_of(uintptr_t start) {
 
 static struct stack *find(uintptr_t start) { return stacks.by_start ? *place_of(start) : NULL; }
 
+static void enlist(struct stack *stack) {
+    stack->next_by_start = NULL;
+    *place_of(stack->start) = stack;
+}
+
+static void unlist(struct stack *stack) { *place_of(stack->start) = stack->next_by_start; }
+
 static void forget(struct stack *stack) {
-    *place_of(stack->start) = stack->next_by_start;
+    unlist(stack);
     pool_give(&stacks.records, stack);
 }
 
@@ -70,24 +87,42 @@ static struct stack *take(struct shelf *shelf) {
     return stack;
 }
 
+static bool shelve(struct stack *stack) {
+    struct shelf *shelf = shelf_for(stack->size);
+    if (!shelf) return false;
+    stack->next_free = shelf->free;
+    shelf->free = stack;
+    shelf->count++;
+    stacks.warm += stack->warm;
+    return true;
+}
+
 static struct stack *record(uintptr_t start, size_t size) {
-    lock(&stacks.lock);
     if (!stacks.by_start) stacks.by_start = pages_map(sizeof(struct stack *) << BUCKET_BITS);
     struct stack *stale = find(start);
     if (stale) forget(stale);
     struct stack *stack = stacks.by_start ? pool_take(&stacks.records, sizeof *stack) : NULL;
-    if (stack) {
-        *stack = (struct stack){.start = start, .size = size};
-        *place_of(start) = stack;
-    }
-    unlock(&stacks.lock);
+    if (!stack) return NULL;
+    *stack = (struct stack){.start = start, .size = size};
+    enlist(stack);
     return stack;
 }
 
+/* A process that has many stacks will want more, so it gets several. The highest is used first, as
+ * the kernel would have placed them. */
 static struct stack *map_new(size_t size) {
-    void *start = pages_map(size);
-    struct stack *stack = start ? record((uintptr_t)start, size) : NULL;
-    if (start && !stack) pages_unmap(start, size);
+    size_t count = MIN(1 + PEEK(gs.count) / GS_PER_SPARE, MOST_AT_ONCE);
+    char *start = size < (size_t)1 << 32 ? pages_map(count * size) : NULL;
+    if (!start && !(start = pages_map((count = 1) * size))) return NULL;
+    lock(&stacks.lock);
+    struct stack *stack = NULL;
+    for (; count > 0; count--, start += size) {
+        stack = record((uintptr_t)start, size);
+        if (stack && (count == 1 || shelve(stack))) continue;
+        if (stack) forget(stack);
+        pages_unmap(start, size);
+    }
+    unlock(&stacks.lock);
     return stack;
 }
 
@@ -150,13 +185,65 @@ void stack_in_use(struct thread *creator, uintptr_t thread_pointer) {
     creator->fresh_stack = NULL;
 }
 
-static bool shelve(struct stack *stack) {
-    struct shelf *shelf = shelf_for(stack->size);
-    if (!shelf) return false;
-    stack->next_free = shelf->free;
-    shelf->free = stack;
-    shelf->count++;
-    stacks.warm += stack->warm;
+/* False unless the run is empty, or the stack lies next to it and there is room. */
+static bool run_add(struct run *run, struct stack *stack) {
+    if (!run->count) run->start = run->end = stack->start;
+    if (run->count == MOST_AT_ONCE ||
+        (stack->start != run->end && stack->start + stack->size != run->start))
+        return false;
+    run->start = MIN(run->start, stack->start);
+    run->end = MAX(run->end, stack->start + stack->size);
+    stack->next_free = run->stacks;
+    run->stacks = stack;
+    run->count++;
+    return true;
+}
+
+/* These two release the lock meanwhile. */
+static void run_cool(struct run run) {
+    if (!run.count) return;
+    unlock(&stacks.lock);
+    bool is_zeros = sys(SYS_madvise, run.start, run.end - run.start, MADV_DONTNEED) == 0;
+    lock(&stacks.lock);
+    for (struct stack *stack; (stack = run.stacks);) {
+        run.stacks = stack->next_free;
+        stack->warm = !is_zeros && stack->thread_pointer;
+        if (shelve(stack)) continue;
+        pages_unmap((void *)stack->start, stack->size);
+        forget(stack);
+    }
+}
+
+/* Unmapping from the middle of merged stacks can meet vm.max_map_count. Those stay pooled, and go
+ * once their neighbours have. Until then they cannot be found, since the addresses may be reused.
+ */
+static bool run_unmap(struct run run) {
+    for (struct stack *stack = run.stacks; stack; stack = stack->next_free) unlist(stack);
+    unlock(&stacks.lock);
+    bool is_gone = sys(SYS_munmap, run.start, run.end - run.start) == 0;
+    lock(&stacks.lock);
+    for (struct stack *stack = run.stacks, *next; stack; stack = next) {
+        next = stack->next_free;
+        if (is_gone)
+            pool_give(&stacks.records, stack);
+        else
+            enlist(stack);
+    }
+    return is_gone;
+}
+
+static struct run take_cooling(void) {
+    struct run run = stacks.cooling;
+    stacks.cooling = (struct run){0};
+    return run;
+}
+
+static bool put_back(struct stack *stack) {
+    if ((stack->warm = stacks.warm < MOST_WARM)) return shelve(stack);
+    if (run_add(&stacks.cooling, stack)) return true;
+    struct run earlier = take_cooling();
+    run_add(&stacks.cooling, stack);
+    run_cool(earlier);
     return true;
 }
 
@@ -164,13 +251,7 @@ bool stack_unmap(uintptr_t start, size_t size) {
     if (!stacks.by_start) return false;
     lock(&stacks.lock);
     struct stack *stack = find(start);
-    bool pooled = stack && stack->size == size && stack->thread_pointer;
-    if (pooled && !(stack->warm = stacks.warm < MOST_WARM)) {
-        unlock(&stacks.lock);
-        pooled = sys(SYS_madvise, start, size, MADV_DONTNEED) == 0;
-        lock(&stacks.lock);
-    }
-    pooled = pooled && shelve(stack);
+    bool pooled = stack && stack->size == size && stack->thread_pointer && put_back(stack);
     if (stack && !pooled) forget(stack);
     unlock(&stacks.lock);
     struct thread *t = thread_of(m_self()->current);
@@ -178,23 +259,20 @@ bool stack_unmap(uintptr_t start, size_t size) {
     return pooled;
 }
 
-/* Unmapping from the middle of merged stacks can meet vm.max_map_count. Such a stack stays pooled,
- * and goes once its neighbours have. */
 static void trim_shelf(struct shelf *shelf, size_t count) {
     struct stack *kept = NULL;
-    for (struct stack *stack; count > 0 && (stack = take(shelf)); count--) {
-        struct stack copy = *stack;
-        forget(stack);
-        unlock(&stacks.lock);
-        stack = sys(SYS_munmap, copy.start, copy.size) == 0 ? NULL : record(copy.start, copy.size);
-        if (stack) {
-            sys(SYS_madvise, copy.start, copy.size, MADV_DONTNEED);
-            stack->guarded = copy.guarded;
-            stack->by_marker = copy.by_marker;
-            stack->next_free = kept;
-            kept = stack;
+    while (count > 0 && shelf->free) {
+        struct run run = {0};
+        for (struct stack *stack; count > 0 && (stack = take(shelf)); count--) {
+            if (run_add(&run, stack)) continue;
+            shelve(stack);
+            break;
         }
-        lock(&stacks.lock);
+        if (run_unmap(run)) continue;
+        for (struct stack *stack; (stack = run.stacks); kept = stack) {
+            run.stacks = stack->next_free;
+            stack->next_free = kept;
+        }
     }
     for (struct stack *stack = kept; stack; stack = kept) {
         kept = stack->next_free;
@@ -205,6 +283,7 @@ static void trim_shelf(struct shelf *shelf, size_t count) {
 bool stacks_trim(bool all) {
     bool some_remain = false;
     lock(&stacks.lock);
+    run_cool(take_cooling());
     for (struct shelf *shelf = stacks.shelves; shelf < stacks.shelves + SIZES; shelf++) {
         /* sysmon must not be away for long. */
         trim_shelf(shelf, all ? shelf->count : MIN(shelf->unwanted, TRIM_BATCH + shelf->count / 2));

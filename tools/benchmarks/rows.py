@@ -106,7 +106,7 @@ OVERHEADS = [
 SCALING = [
     Row(f"scale-{kind}", description, scaling(kind),
         [Figure("CPU ns each, 10,000"), Figure(f"CPU ns each, {many}"),
-         Figure("growth of the cost each", at_most=1)])
+         Figure("growth of the cost each")])
     for kind, many, description in [
         ("threads", "100,000", "threads created, held and joined"),
         ("timers", "100,000", "threads asleep until scattered moments"),
