@@ -113,7 +113,8 @@ struct g *idle_search(struct m *m) {
     nanos now = clock_refresh(), end = now + (m->watching ? 0 : m->spin_budget);
     unsigned failures = m->failed_spins;
     for (;; now = clock_now()) {
-        if (!PEEK(sched.pollers)) netpoll_once(now);
+        /* A spinner takes an event sooner than a poller can wake up for it. */
+        if (!PEEK(sched.pollers) || now < end) netpoll_once(now);
         FOR_EACH_P (other) p_run_timers(other, now);
         if (has_work(p)) return NULL;
         if (!m->spinning) break;
