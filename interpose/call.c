@@ -7,6 +7,8 @@
 #include "runtime/pin.h"
 #include "runtime/poke.h"
 
+#include <linux/futex.h>
+
 #define PIN_RETRY (20 * MILLISECOND)
 
 /* What each call has been seen to do; see runtime/handoff.c. The last is for unknown calls. */
@@ -43,10 +45,13 @@ static enum step call_step(struct g *g) {
 }
 
 /* Callers of libc expect no vector register to survive, so only its own code matters. That may be
- * compiled for AVX, but keeps nothing so wide across a futex call. */
+ * compiled for AVX, but keeps nothing so wide across a futex call. It waits with a bit set only in
+ * one small function, which has no use for vectors at all. */
 static enum vector_extent vector_extent_of(struct thread *t) {
     if (!range_has(interpose.libc, registers_of(t)->rip)) return VECTORS_ALL;
-    return number_of(t) == SYS_futex ? VECTORS_XMM : VECTORS_BASIC;
+    if (number_of(t) != SYS_futex) return VECTORS_BASIC;
+    return (arguments_of(t)[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET ? VECTORS_CONTROL
+                                                                      : VECTORS_XMM;
 }
 
 struct g *interpose_call(struct g *g) {
@@ -129,8 +134,8 @@ long call_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
 }
 
 /* In one piece, since each return after a real call is mispredicted. */
-__attribute__((flatten)) long call_blocking(struct thread *t, struct admission admission,
-                                            long number, const uint64_t a[6]) {
+WHOLE long call_blocking(struct thread *t, struct admission admission, long number,
+                         const uint64_t a[6]) {
     if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
     long result = call_in_kernel(t, number, a);
     handoff_end(&t->g);

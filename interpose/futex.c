@@ -33,7 +33,7 @@ static void futex_waiter_set(struct futex_waiter *waiter, struct thread *t, uint
     waiter->in_kernel = false;
 }
 
-static long wait_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
+static APART long wait_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
     kernel_waiters++;
     long result = call_blocking(t, surely_waits(), number, a);
     kernel_waiters--;
@@ -55,7 +55,7 @@ static long keep_waiting(struct thread *t) {
 }
 
 /* A child that shares the memory may hold the lock, and its wake-up goes to the kernel. */
-static long keep_watching(struct thread *t) {
+static COLD long keep_watching(struct thread *t) {
     struct futex_waiter *waiter = &t->wait.futex;
     bool has_sharers = code_guard.sharers;
     if (program_load(PEEK(waiter->word)) != t->call.progress) {
@@ -140,7 +140,7 @@ static long with_inheritance(struct thread *t, int operation, bool private, cloc
     return futex_in_kernel(t);
 }
 
-long call_futex(struct thread *t) {
+static APART long any_operation(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     int operation = (int)a[1] & FUTEX_CMD_MASK;
     bool private = a[1] & FUTEX_PRIVATE_FLAG;
@@ -171,6 +171,17 @@ long call_futex(struct thread *t) {
     case FUTEX_CMP_REQUEUE_PI: return with_inheritance(t, operation, private, clock);
     default: return -ENOSYS;
     }
+}
+
+/* Every contended mutex and condition variable makes these three. */
+WHOLE long call_futex(struct thread *t) {
+    const uint64_t *a = arguments_of(t);
+    int operation = (int)a[1];
+    if (operation == FUTEX_WAKE_PRIVATE) return wake(t, a[0], (int)a[2], ~0U, true);
+    bool is_plain_wait = operation == FUTEX_WAIT_PRIVATE;
+    if (a[3] || !(is_plain_wait || operation == (FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME)))
+        return any_operation(t);
+    return wait(t, a[0], (uint32_t)a[2], is_plain_wait ? ~0U : (uint32_t)a[5], true);
 }
 
 /* The newer calls, which describe each word by size and flags. */

@@ -64,7 +64,7 @@ long futex_enqueue(struct futex_waiter *waiter, uint32_t expected) {
     return result;
 }
 
-bool futex_cancel(struct futex_waiter *waiter) {
+APART bool futex_cancel(struct futex_waiter *waiter) {
     for (;;) {
         uintptr_t word = PEEK(waiter->word);
         struct bucket *bucket = bucket_of(word);

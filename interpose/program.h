@@ -19,6 +19,8 @@ static inline bool copy_in(void *to, uintptr_t from, size_t size) {
 }
 
 static inline bool copy_out(uintptr_t to, const void *from, size_t size) {
+    if (__builtin_constant_p(size) && size == sizeof(uint64_t))
+        return program_copy_word((void *)to, from) == 0;
     return program_copy((void *)to, from, size) == 0;
 }
 

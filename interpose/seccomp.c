@@ -48,7 +48,7 @@ static long kill_thread(struct thread *t) {
 
 static int32_t rank_of(uint32_t verdict) { return (int32_t)(verdict & SECCOMP_RET_ACTION_FULL); }
 
-void seccomp_judge(struct thread *t) {
+APART void seccomp_judge(struct thread *t) {
     if (number_of(t) == SYS_barrow_request) return;
     struct seccomp_data call = {.nr = (int)number_of(t),
                                 .arch = AUDIT_ARCH_X86_64,

@@ -39,7 +39,7 @@ void signal_mask_put_back(struct thread *t) {
     signal_mask_set(t, t->signals.usual_mask);
 }
 
-long call_sigprocmask(struct thread *t) {
+WHOLE long call_sigprocmask(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     uint64_t old = PEEK(t->signals.mask), set;
     int how = (int)a[0];

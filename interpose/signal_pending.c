@@ -162,7 +162,7 @@ static bool dequeue_from_kernel(uint64_t set, siginfo_t *info) {
     return set && sys(SYS_rt_sigtimedwait, &set, info, &(struct timespec){0}, sizeof set) > 0;
 }
 
-void signals_collect(void) {
+APART void signals_collect(void) {
     for (uint64_t unhandled = 1; unhandled;) {
         for (siginfo_t info; dequeue_from_kernel(process_signals.for_owners & ~ALWAYS_OPEN, &info);)
             if (signal_send(descriptor_signal_owner(&info), &info) < 0) signal_hold(&info);

@@ -14,6 +14,7 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define NORETURN __attribute__((noreturn))
 #define INLINE inline __attribute__((always_inline))
+#define WHOLE __attribute__((flatten)) /* inlines all that it calls, but what is APART or COLD */
 #define APART __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

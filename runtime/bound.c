@@ -290,7 +290,7 @@ void bound_await_p(struct g *g) {
     g->lane->bound->returning++;
 }
 
-void bound_got_p(struct g *g) {
+APART void bound_got_p(struct g *g) {
     struct bound *bound = g->lane->bound;
     g->returning = false;
     if (--bound->returning == 0 && PEEK(bound->lanes[LANE_CREATE].queued)) bounds_admit();

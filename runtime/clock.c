@@ -5,7 +5,7 @@
 int (*_Atomic clock_vdso)(clockid_t, struct timespec *);
 _Alignas(CACHE_LINE) _Atomic nanos clock_coarse;
 
-nanos clock_read(clockid_t clock) {
+APART nanos clock_read(clockid_t clock) {
     int (*vdso)(clockid_t, struct timespec *) = PEEK(clock_vdso);
     struct timespec now = {0};
     if (LIKELY(vdso)) {

@@ -11,7 +11,7 @@ static nanos used_in_run(const struct m *m, nanos cpu, nanos wall) {
     return MIN(MAX(cpu - m->cpu_mark - m->cpu_unmarked, 0), wall);
 }
 
-void cpu_time_charge(struct m *m, struct g *g) {
+APART void cpu_time_charge(struct m *m, struct g *g) {
     nanos now = clock_now(), used = m->run_began ? now - m->run_began : 0;
     if (m->run_began && used < SHORT_RUN) {
         m->cpu_unmarked += used;

@@ -122,7 +122,7 @@ bool handoff_detach(struct g *g, int16_t *sleepiness) {
     return true;
 }
 
-void handoff_attach(struct g *g) {
+APART void handoff_attach(struct g *g) {
     if (--g->detached == 0) finish(m_self(), g, false);
 }
 
@@ -159,6 +159,6 @@ bool handoff_retake(struct p *p, uint64_t token) {
     return m;
 }
 
-void handoff_let_go(struct m *m) {
+APART void handoff_let_go(struct m *m) {
     if (m->old_p) handoff_retake(m->old_p, m->call_token);
 }

@@ -74,7 +74,7 @@ static void set_watching(struct m *m, bool watching) {
     }
 }
 
-void idle_stop_spinning(struct m *m) {
+APART void idle_stop_spinning(struct m *m) {
     if (!m->spinning && !m->watching) return;
     set_watching(m, false);
     if (m->spinning) sched.spinning--;
@@ -106,7 +106,7 @@ static void give_up_p(struct m *m) {
     start_spinning(m);
 }
 
-struct g *idle_search(struct m *m) {
+APART struct g *idle_search(struct m *m) {
     struct p *p = m->p;
     if (!m->spinning && 2 * sched.spinning < sched.maxprocs - sched.idle_p_count) start_spinning(m);
     uint32_t handovers = handovers_elsewhere(p);
@@ -204,7 +204,7 @@ static bool should_poll(const struct m *m, bool has_duty) {
     return sched.idle_p_count && (sched.pollers < sched.idle_p_count || has_duty || m->watching);
 }
 
-void idle_wait(struct m *m) {
+APART void idle_wait(struct m *m) {
     lock(&sched.lock);
     bool is_new = m->starting;
     if (is_new) sched.starting--;

@@ -196,7 +196,7 @@ void netpoll_deliver(const struct netpoll_batch *batch) {
     }
 }
 
-void netpoll_once(nanos now) {
+APART void netpoll_once(nanos now) {
     struct netpoll_batch batch;
     POKE(netpoll.last_asked, now);
     netpoll_harvest(&batch, 0);

@@ -164,7 +164,7 @@ APART void global_put(struct g *g, enum urgency urgency) {
     unlock(&sched.lock);
 }
 
-struct g *global_take(struct p *p, enum urgency urgency, uint32_t extra) {
+APART struct g *global_take(struct p *p, enum urgency urgency, uint32_t extra) {
     struct global_queue *queue = &sched.queues[urgency];
     if (!global_has(urgency)) return NULL;
     lock(&sched.lock);

@@ -98,7 +98,7 @@ bool pin_inherit(struct g *child, const struct g *parent) {
     return true;
 }
 
-void pin_release_all(struct g *g) {
+APART void pin_release_all(struct g *g) {
     while (g->detached) handoff_attach(g);
     lock(&gs.lock);
     unlock_from(g->locked_m, g, g->locked_m->tainted);

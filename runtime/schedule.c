@@ -40,7 +40,8 @@ static void put_down(struct m *m, struct g *g, enum barrow_event_kind why) {
     m->words_left = vectors_save(&g->vectors, g->exact ? VECTORS_ALL : g->vector_extent);
 }
 
-static void requeue(struct m *m, struct g *g, enum barrow_event_kind why, enum urgency urgency) {
+static APART void requeue(struct m *m, struct g *g, enum barrow_event_kind why,
+                          enum urgency urgency) {
     put_down(m, g, why);
     g->record.state = BARROW_G_RUNNABLE;
     if (m->p) m->p->yielded = urgency == BUSY;
@@ -96,18 +97,18 @@ static struct g *pick(struct p *p) {
     return g ? g : pick_busy(p);
 }
 
-static void give_p_to_owner(struct m *m, struct g *g) {
+static APART void give_p_to_owner(struct m *m, struct g *g) {
     m_share_work(m);
     m_wake(PEEK(g->locked_m), p_release(m));
 }
 
-static void give_up_p(struct m *m) {
+static APART void give_up_p(struct m *m) {
     idle_stop_spinning(m);
     p_hand_off(p_release(m));
 }
 
 /* An M that is kept for one G passes its P on, and sleeps until that G is to run. */
-static struct g *await_owner(struct m *m) {
+static APART struct g *await_owner(struct m *m) {
     if (m->p) {
         struct g *g = p_is_surplus(m->p) ? NULL : pick(m->p);
         struct m *locked_m = g ? PEEK(g->locked_m) : NULL;
@@ -163,7 +164,7 @@ static bool might_have_to_leave(const struct m *m, struct g *g) {
 }
 
 /* Whether the G may go on here. If not, it has been queued. */
-static bool may_enter_program(struct m *m, struct g *g) {
+static APART bool may_enter_program(struct m *m, struct g *g) {
     struct m *locked_m = PEEK(g->locked_m);
     if (g->detached) return true;
     if ((locked_m && locked_m != m) || (!m->p && !handoff_regain_p(m, g))) {
@@ -210,7 +211,7 @@ static INLINE bool follow_step(struct m *m, struct g *g, enum step outcome) {
     return false;
 }
 
-struct g *schedule_run(struct m *m) {
+static INLINE struct g *run(struct m *m) {
     for (struct g *g = m->current;;) {
         if (!g) {
             g = find(m);
@@ -240,10 +241,20 @@ struct g *schedule_run(struct m *m) {
     }
 }
 
-struct g *schedule_after_step(struct m *m, struct g *g, enum step outcome) {
-    if (!follow_step(m, g, outcome) || outcome != STEP_DONE ||
-        UNLIKELY(m->attention || PEEK(g->attention) || might_have_to_leave(m, g)))
-        return schedule_run(m);
+struct g *schedule_run(struct m *m) {
+    return run(m);
+}
+
+static APART WHOLE struct g *follow_and_run(struct m *m, struct g *g, enum step outcome) {
+    follow_step(m, g, outcome);
+    return run(m);
+}
+
+INLINE struct g *schedule_after_step(struct m *m, struct g *g, enum step outcome) {
+    if (outcome != STEP_DONE || UNLIKELY(PEEK(g->timer.heap) || m->attention ||
+                                         PEEK(g->attention) || might_have_to_leave(m, g)))
+        return follow_and_run(m, g, outcome);
+    g->step = NULL;
     m_share_work(m);
     return g;
 }

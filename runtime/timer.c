@@ -56,7 +56,7 @@ void timer_arm(struct timer_heap *heap, struct timer *timer, nanos when) {
     unlock(&heap->lock);
 }
 
-void timer_disarm(struct timer *timer) {
+APART void timer_disarm(struct timer *timer) {
     struct timer_heap *heap = ACQUIRE(timer->heap);
     if (!heap) return;
     lock(&heap->lock);

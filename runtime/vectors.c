@@ -105,10 +105,10 @@ static struct control_words words_read(void) {
     uint16_t control, status;
     __asm__ volatile("stmxcsr %0\n fnstcw %1\n fnstsw %2"
                      : "=m"(mxcsr), "=m"(control), "=a"(status));
-    return (struct control_words){mxcsr, control, status};
+    return (struct control_words){mxcsr, control, status, pkru_read()};
 }
 
-static COLD void save_wide(struct vectors *vectors) {
+static APART void save_wide(struct vectors *vectors) {
     vectors->wide = memory_take(cpu.size);
     if (!vectors->wide) fatal("no memory for a thread's registers");
     xsave(vectors->wide, cpu.features);
@@ -124,11 +124,10 @@ struct control_words vectors_save(struct vectors *vectors, enum vector_extent ex
     vectors->rest_is_clear = extent == VECTORS_ALL;
     if (vectors->has_xmm)
         __asm__ volatile(EACH_XMM("movaps %%xmm\\n,16*\\n(%0)")::"r"(vectors->xmm) : "memory");
-    vectors->pkru = pkru_read();
     return vectors->words = words_read();
 }
 
-static void load_x87_words(struct control_words words) {
+static COLD void load_x87_words(struct control_words words) {
     uint16_t environment[14] = {words.x87_control, 0, words.x87_status & X87_EXCEPTIONS, 0,
                                 0xffff /* an empty stack */};
     __asm__ volatile("fldenv %0" ::"m"(environment));
@@ -154,7 +153,7 @@ void vectors_load(struct vectors *vectors, struct control_words present) {
     if (present.x87_control != words->x87_control ||
         ((present.x87_status ^ words->x87_status) & X87_EXCEPTIONS))
         load_x87_words(*words);
-    pkru_write(vectors->pkru);
+    if (present.pkru != words->pkru) pkru_write(words->pkru);
 }
 
 void vectors_drop(struct vectors *vectors) {

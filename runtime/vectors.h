@@ -16,12 +16,12 @@ enum vector_extent {
 struct control_words {
     uint32_t mxcsr;
     uint16_t x87_control, x87_status;
+    uint32_t pkru;
 };
 
 struct vectors {
     void *wide; /* an XSAVE area, if more than this structure had to be saved */
     struct control_words words;
-    uint32_t pkru;
     bool has_xmm;
     bool rest_is_clear; /* every other register was zero, and the program may rely on that */
     _Alignas(16) uint8_t xmm[16][16];
