@@ -110,7 +110,9 @@ static bool is_drained(struct descriptor *d, enum role role, uint64_t *stamp) {
 static long attempt_joined(struct thread *t, struct descriptor *d, io_attempt *attempt) {
     lock(&d->source.lock);
     bool same = PEEK(d->source.generation) == t->wait.io.generation;
-    long result = same ? attempt(t, d, PEEK(d->source.fd)) : RESTART_ALWAYS;
+    long result = same               ? attempt(t, d, PEEK(d->source.fd))
+                  : d->source.barred ? IO_CANNOT_WAIT
+                                     : RESTART_ALWAYS;
     unlock(&d->source.lock);
     return result;
 }

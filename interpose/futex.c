@@ -5,7 +5,7 @@
 #include "runtime/pool.h"
 
 enum { SIZE_32 = 2, WAITV_MOST = 128 };
-enum { BEGINS, IN_TABLE, IN_KERNEL };
+enum { IN_TABLE, WATCHING, IN_KERNEL };
 
 #define SHARER_PATIENCE (5 * MILLISECOND)
 
@@ -45,27 +45,28 @@ void futex_wake_one(uintptr_t word) {
         sys(SYS_futex, word, FUTEX_WAKE, 1);
 }
 
+/* A child that shares the memory may hold the lock, and its wake-up goes to the kernel. So the G
+ * looks at the word now and then. `progress` holds the value that it waits on. */
+static COLD long watch_word(struct thread *t) {
+    struct futex_waiter *waiter = &t->wait.futex;
+    t->call.stage = code_guard.sharers ? WATCHING : IN_TABLE;
+    if (program_load(PEEK(waiter->word)) != t->call.progress) {
+        futex_cancel(waiter);
+        return 0;
+    }
+    if (t->call.stage == WATCHING)
+        t->g.deadline = MIN(t->g.deadline, clock_now() + SHARER_PATIENCE);
+    return CALL_PARKED;
+}
+
 static long keep_waiting(struct thread *t) {
     struct futex_waiter *waiter = &t->wait.futex;
     if (t->call.stage == IN_KERNEL) return wait_in_kernel(t, number_of(t), arguments_of(t));
     if (ACQUIRE(waiter->woken)) return 0;
     long result = call_wait(t, BARROW_WAIT_FUTEX, PEEK(waiter->word),
                             t->call.until == NEVER ? RESTART_IF_ASKED : -EINTR, -ETIMEDOUT);
-    return result == CALL_PARKED || futex_cancel(waiter) ? result : 0;
-}
-
-/* A child that shares the memory may hold the lock, and its wake-up goes to the kernel. */
-static COLD long keep_watching(struct thread *t) {
-    struct futex_waiter *waiter = &t->wait.futex;
-    bool has_sharers = code_guard.sharers;
-    if (program_load(PEEK(waiter->word)) != t->call.progress) {
-        futex_cancel(waiter);
-        return 0;
-    }
-    long result = keep_waiting(t);
-    if (result == CALL_PARKED && has_sharers)
-        t->g.deadline = MIN(t->g.deadline, clock_now() + SHARER_PATIENCE);
-    return result;
+    if (result != CALL_PARKED) return futex_cancel(waiter) ? result : 0;
+    return UNLIKELY(PEEK(code_guard.sharers) || t->call.stage == WATCHING) ? watch_word(t) : result;
 }
 
 static long wait(struct thread *t, uintptr_t word, uint32_t value, uint32_t bitset, bool private) {
@@ -82,22 +83,35 @@ static long wait(struct thread *t, uintptr_t word, uint32_t value, uint32_t bits
     }
     futex_waiter_set(&t->wait.futex, t, word, bitset);
     error = futex_enqueue(&t->wait.futex, value);
-    if (error) return error;
-    if (LIKELY(!PEEK(code_guard.sharers))) return keep_waiting(t);
     t->call.progress = value;
-    t->call.handler = keep_watching;
-    return keep_watching(t);
+    return error ? error : keep_waiting(t);
 }
 
 static long wake(struct thread *t, uintptr_t word, int count, uint32_t bitset, bool private) {
     long error = bitset ? check_word(word) : -EINVAL;
     if (error) return error;
-    long woken = futex_wake(word, MAX(count, 1), bitset);
-    if (LIKELY(woken || (private && !PEEK(code_guard.sharers)))) return woken;
+    count = MAX(count, 1);
+    long woken = futex_wake(word, count, bitset);
     /* A child that shares the memory waits in the kernel, as does a G whose word was shared. */
-    if (private || kernel_waiters || memory_is_shared(word))
-        return call_at_once(number_of(t), arguments_of(t));
-    return MIN(program_load(word), 0);
+    bool has_others = PEEK(code_guard.sharers) || (!private && kernel_waiters);
+    if (LIKELY(woken == count || (!has_others && (private || woken)))) return woken;
+    if (!has_others && !memory_is_shared(word)) return MIN(program_load(word), 0);
+    COPY_ARGUMENTS(a, t);
+    a[2] = (uint64_t)(count - woken);
+    long more = call_at_once(number_of(t), a);
+    return woken ? woken + MAX(more, 0) : more;
+}
+
+static bool wake_if_in_table(struct g *g, void *unused) {
+    (void)unused;
+    if (thread_of(g)->call.handler == keep_waiting) g_wake_behind(g);
+    return false;
+}
+
+void futex_note_sharer(void) {
+    lock(&gs.lock);
+    gs_visit(wake_if_in_table, NULL);
+    unlock(&gs.lock);
 }
 
 static long limit_at(struct thread *t, uintptr_t timeout, clockid_t clock) {

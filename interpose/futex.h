@@ -26,6 +26,9 @@ long futex_wake_op(uintptr_t first, uintptr_t second, const int counts[2], uint3
 /* Wakes one waiter, wherever it waits. */
 void futex_wake_one(uintptr_t word);
 
+/* A child that lasts now shares the memory, and may mean to wake Gs that wait already. */
+void futex_note_sharer(void);
+
 long futex_pi_call(struct thread *t, int operation);
 
 /* What the kernel does for an exiting thread: before it can no longer be found, and after. */

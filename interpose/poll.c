@@ -54,14 +54,38 @@ static long real_call(struct thread *t, int mask_argument) {
     return result == RESTART_IF_ASKED ? -EINTR : result;
 }
 
+/* Waits in the kernel once, for what the netpoller cannot watch. Returns 0 if the caller is to ask
+ * again, which is when the G's signals can reach a signalfd. `lendable` is from before it asked. */
+static long wait_in_kernel(struct thread *t, long number, int fd, uint64_t lendable) {
+    if (!atomic_exchange(&t->call.polls_in_kernel, true) || signals_lendable(t) != lendable)
+        return 0;
+    COPY_ARGUMENTS(a, t);
+    nanos left = call_time_left(t);
+    struct timeval length = {left / SECOND, (left % SECOND + MICROSECOND - 1) / MICROSECOND};
+    long milliseconds = left == NEVER ? -1 : MIN((left + MILLISECOND - 1) / MILLISECOND, INT32_MAX);
+    if (number == SYS_epoll_wait) a[0] = (uint64_t)fd;
+    if (number == SYS_select)
+        a[4] = left == NEVER ? 0 : (uintptr_t)&length;
+    else
+        a[number == SYS_poll ? 2 : 3] = (uint64_t)milliseconds;
+    struct admission admission = may_wait(t);
+    if (!handoff_begin(&t->g, admission))
+        return call_await_turn(t, admission.lane) == CALL_PARKED ? CALL_PARKED : -EINTR;
+    long result = PEEK(t->g.attention) ? -EINTR : interruptible_call(number, a);
+    handoff_end(&t->g);
+    return result == -EINTR || result == RESTART_ALWAYS || result == RESTART_IF_ASKED ? 0 : result;
+}
+
 struct poller {
+    long number; /* of the plainest call of its kind */
     long (*ask)(struct thread *t);
     long (*watch_all)(struct thread *t, uint64_t stamp);
 };
 
 static long poll_until_ready(struct thread *t, struct poller poller) {
     for (;;) {
-        uint64_t stamp = netpoll_stamp(), lent = signals_lend_to_files(t);
+        uint64_t stamp = netpoll_stamp(), lendable = signals_lendable(t);
+        uint64_t lent = signals_lend_to_files(t);
         long result = poller.ask(t);
         if (UNLIKELY(lent)) signals_reclaim(t, lent);
         if (result == -EINTR) continue;
@@ -69,7 +93,12 @@ static long poll_until_ready(struct thread *t, struct poller poller) {
         if (signal_interrupts(t)) return -EINTR;
         if (!call_time_left(t)) return 0;
         watching_end(t);
-        if ((result = poller.watch_all(t, stamp)) == ASK_AGAIN) continue;
+        result = t->call.polls_in_kernel ? IO_CANNOT_WAIT : poller.watch_all(t, stamp);
+        if (result == ASK_AGAIN) continue;
+        if (result == IO_CANNOT_WAIT) {
+            watching_end(t);
+            if (!(result = wait_in_kernel(t, poller.number, 0, lendable))) continue;
+        }
         if (result) return result;
         struct poll_source *first = t->wait.io.count ? waiters_of(t)->source : NULL;
         return call_wait(t, t->wait.io.count ? BARROW_WAIT_POLL : BARROW_WAIT_SLEEP,
@@ -121,8 +150,7 @@ long call_poll(struct thread *t) {
         if (!is_precise) limit_by_milliseconds(t, (int)a[2]);
     }
     if (t->call.stage == IN_KERNEL || t->verbatim) return real_call(t, 3);
-    long result = poll_until_ready(t, (struct poller){ask_poll, watch_polled});
-    if (result == IO_CANNOT_WAIT) return real_call(t, 3);
+    long result = poll_until_ready(t, (struct poller){SYS_poll, ask_poll, watch_polled});
     if (is_precise && !call_is_unfinished(result)) report_time_left(t, a[2], 1);
     return result;
 }
@@ -200,8 +228,7 @@ long call_select(struct thread *t) {
     if (result) return result;
     if (t->call.stage == IN_KERNEL || t->verbatim || (unsigned)a[0] > FD_SETSIZE)
         return real_call(t, 5);
-    result = poll_until_ready(t, (struct poller){ask_select, watch_selected});
-    if (result == IO_CANNOT_WAIT) return real_call(t, 5);
+    result = poll_until_ready(t, (struct poller){SYS_select, ask_select, watch_selected});
     if (result == 0) result = sets_copy_out(t, (uint64_t[SETS][SET_WORDS]){0}, 0);
     if (!call_is_unfinished(result))
         report_time_left(t, a[4], number_of(t) == SYS_select ? MICROSECOND : 1);
@@ -227,6 +254,18 @@ static long ask_epoll_lending(struct thread *t, struct descriptor *d) {
     return result;
 }
 
+static long epoll_in_kernel(struct thread *t, struct descriptor *d) {
+    for (;;) {
+        uint64_t lendable = signals_lendable(t);
+        long result = lendable ? ask_epoll_lending(t, d) : -EAGAIN;
+        if (result != -EAGAIN) return result;
+        if (signal_interrupts(t)) return -EINTR;
+        if (!call_time_left(t)) return 0;
+        if ((result = wait_in_kernel(t, SYS_epoll_wait, PEEK(d->source.fd), lendable)))
+            return result;
+    }
+}
+
 long call_epoll_wait(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     long number = number_of(t);
@@ -239,10 +278,10 @@ long call_epoll_wait(struct thread *t) {
     struct descriptor *d = io_descriptor(t, (int)a[0]);
     if (!d) return -EBADF;
     if (t->call.stage == IN_KERNEL || PEEK(d->kind) == KIND_DEVICE) return real_call(t, 4);
-    long result = UNLIKELY(signals_can_lend_to_files(t)) ? ask_epoll_lending(t, d) : -EAGAIN;
+    long result = UNLIKELY(signals_lendable(t)) ? ask_epoll_lending(t, d) : -EAGAIN;
     if (result == -EAGAIN)
         result = t->call.until ? io_retry(t, d, READER, ask_epoll) : ask_epoll(t, d, (int)a[0]);
-    if (result == IO_CANNOT_WAIT) return real_call(t, 4);
+    if (result == IO_CANNOT_WAIT) return epoll_in_kernel(t, d);
     return result == -EAGAIN ? 0 : result == RESTART_IF_ASKED ? -EINTR : result;
 }
 
@@ -256,6 +295,7 @@ long call_epoll_ctl(struct thread *t) {
     bool is_in_the_way =
         added ? descriptor_tells_once(added) : result == -EINVAL || result == -ELOOP;
     struct descriptor *d = is_in_the_way ? descriptor_of(t, (int)a[0]) : NULL;
-    if (d && descriptor_leave_to_kernel(d) && result < 0) result = call_at_once(SYS_epoll_ctl, a);
+    if (d && PEEK(d->kind) == KIND_EVENT && descriptor_leave_to_kernel(d) && result < 0)
+        result = call_at_once(SYS_epoll_ctl, a);
     return result;
 }

@@ -3,6 +3,7 @@
 #include "interpose/attributes.h"
 #include "interpose/clone.h"
 #include "interpose/descriptor.h"
+#include "interpose/futex.h"
 #include "interpose/handlers.h"
 #include "runtime/pool.h"
 #include "runtime/status.h"
@@ -97,6 +98,7 @@ long process_create(struct thread *t, struct clone_args request, uintptr_t stack
     long pid = shares ? child_start(t, &request, child) : child_start_copying(t, &request, child);
     /* There is no telling when any other child has stopped using the memory. */
     bool still_shares = shares && pid > 0 && !(request.flags & CLONE_VFORK);
+    if (still_shares) futex_note_sharer();
     if (shares && !still_shares) count_sharer(-1);
     m_mask(SIG_SETMASK, mask);
     handoff_end(&t->g);

@@ -111,7 +111,7 @@ static inline bool signal_interrupts(struct thread *t) {
 uint64_t signals_lend(struct thread *t, uint64_t set);
 void signals_reclaim(struct thread *t, uint64_t lent);
 
-bool signals_can_lend_to_files(const struct thread *t);
+uint64_t signals_lendable(const struct thread *t);
 
 static inline uint64_t signals_lend_to_files(struct thread *t) {
     uint64_t wanted = PEEK(process_signals.by_file);

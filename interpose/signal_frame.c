@@ -28,12 +28,12 @@ struct frame {
     siginfo_t info;
 };
 
+/* clang-format off */
 #define EACH_REGISTER(X)                                                                           \
-    X(rdi, RDI)                                                                                    \
-    X(rsi, RSI)                                                                                    \
-    X(rdx, RDX)                                                                                    \
-    X(r10, R10) X(r8, R8) X(r9, R9) X(rax, RAX) X(rbx, RBX) X(rbp, RBP) X(r12, R12) X(r13, R13)    \
-        X(r14, R14) X(r15, R15) X(rcx, RCX) X(r11, R11) X(rip, RIP) X(rsp, RSP)
+    X(rdi, RDI) X(rsi, RSI) X(rdx, RDX) X(r10, R10) X(r8, R8) X(r9, R9) X(rax, RAX) X(rbx, RBX)    \
+    X(rbp, RBP) X(r12, R12) X(r13, R13) X(r14, R14) X(r15, R15) X(rcx, RCX) X(r11, R11)            \
+    X(rip, RIP) X(rsp, RSP)
+/* clang-format on */
 
 void registers_from_context(struct barrow_registers *registers, const mcontext_t *context) {
 #define X(field, name) registers->field = (uint64_t)context->gregs[REG_##name];

@@ -81,7 +81,10 @@ static bool wake_if_watching_files(struct g *g, void *unused) {
     atomic_thread_fence(memory_order_seq_cst);
     bool is_waiting = g->record.state == BARROW_G_WAITING;
     atomic_signal_fence(memory_order_seq_cst); /* only then is `wait` this wait's */
-    if (!is_waiting || g->record.wait == BARROW_WAIT_READ || g->record.wait == BARROW_WAIT_POLL)
+    if (thread_of(g)->call.polls_in_kernel)
+        poke_g(g);
+    else if (!is_waiting || g->record.wait == BARROW_WAIT_READ ||
+             g->record.wait == BARROW_WAIT_POLL)
         g_wake_behind(g);
     return false;
 }
@@ -249,7 +252,7 @@ static uint64_t lend_from(struct signal_queue *queue, uint64_t set, int mark) {
     return lent;
 }
 
-bool signals_can_lend_to_files(const struct thread *t) {
+uint64_t signals_lendable(const struct thread *t) {
     return (t->signals.pending.set | process.held.set) & process_signals.by_file;
 }
 

@@ -73,7 +73,7 @@ static bool fits_in_socket(const struct thread *t, const struct end *source,
     uint64_t asked = arguments_of(t)[number_of(t) == SYS_splice ? 4 : 3],
              at_hand = is_file(source) ? left_in_file(source) : in_pipe,
              used = MAX(memory[SK_MEMINFO_WMEM_ALLOC], memory[SK_MEMINFO_WMEM_QUEUED]);
-    return used + MIN(asked, at_hand) <= memory[SK_MEMINFO_SNDBUF];
+    return !at_hand || used + MIN(asked, at_hand) <= memory[SK_MEMINFO_SNDBUF];
 }
 
 static bool sendfile_may_wait(const struct thread *t, const struct end *source,

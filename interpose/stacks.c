@@ -111,12 +111,13 @@ static struct stack *record(uintptr_t start, size_t size) {
 /* A process that has many stacks will want more, so it gets several. The highest is used first, as
  * the kernel would have placed them. */
 static struct stack *map_new(size_t size) {
-    size_t count = MIN(1 + PEEK(gs.count) / GS_PER_SPARE, MOST_AT_ONCE);
-    char *start = size < (size_t)1 << 32 ? pages_map(count * size) : NULL;
+    size_t count = MIN(1 + PEEK(gs.count) / GS_PER_SPARE, MOST_AT_ONCE),
+           step = ROUND_UP(size, PAGE);
+    char *start = size < (size_t)1 << 32 ? pages_map(count * step) : NULL;
     if (!start && !(start = pages_map((count = 1) * size))) return NULL;
     lock(&stacks.lock);
     struct stack *stack = NULL;
-    for (; count > 0; count--, start += size) {
+    for (; count > 0; count--, start += step) {
         stack = record((uintptr_t)start, size);
         if (stack && (count == 1 || shelve(stack))) continue;
         if (stack) forget(stack);
@@ -187,12 +188,11 @@ void stack_in_use(struct thread *creator, uintptr_t thread_pointer) {
 
 /* False unless the run is empty, or the stack lies next to it and there is room. */
 static bool run_add(struct run *run, struct stack *stack) {
+    uintptr_t end = stack->start + ROUND_UP(stack->size, PAGE);
     if (!run->count) run->start = run->end = stack->start;
-    if (run->count == MOST_AT_ONCE ||
-        (stack->start != run->end && stack->start + stack->size != run->start))
-        return false;
+    if (run->count == MOST_AT_ONCE || (stack->start != run->end && end != run->start)) return false;
     run->start = MIN(run->start, stack->start);
-    run->end = MAX(run->end, stack->start + stack->size);
+    run->end = MAX(run->end, end);
     stack->next_free = run->stacks;
     run->stacks = stack;
     run->count++;

@@ -13,7 +13,8 @@ struct call {
     long progress;                     /* the handler's own */
     uint8_t stage;                     /* the handler's own */
     uint8_t clock;
-    uint8_t bound; /* that its path has been found to lead to, or 0 */
+    uint8_t bound;                /* that its path has been found to lead to, or 0 */
+    _Atomic bool polls_in_kernel; /* so a signal for a signalfd must interrupt it */
     bool waited;
     bool committed; /* it has had an effect, and no signal may end it */
 };

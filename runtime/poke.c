@@ -97,8 +97,13 @@ long poke_errand(struct m *m, long number, const uint64_t arguments[6]) {
             send(other);
         }
     }
-    for (uint32_t left; (left = errand.outstanding);)
-        sys(SYS_futex, &errand.outstanding, FUTEX_WAIT_PRIVATE, left);
+    struct timespec patience = timespec_of(POKE_LOST_AFTER);
+    for (uint32_t left; (left = errand.outstanding);) {
+        if (sys(SYS_futex, &errand.outstanding, FUTEX_WAIT_PRIVATE, left, &patience) != -ETIMEDOUT)
+            continue;
+        FOR_EACH (other, &ms.all, struct m, link)
+            if (other->errand) send(other);
+    }
     unlock(&ms.lock);
     return !m || m == self ? own_result : errand.result;
 }

@@ -28,9 +28,7 @@ static inline struct g *run_queue_take_next(struct run_queue *queue) {
 
 /* Returns the G that was there. */
 static inline struct g *run_queue_put_next(struct run_queue *queue, struct g *g) {
-    if (PEEK(queue->next)) return atomic_exchange(&queue->next, g);
-    RELEASE(queue->next, g); /* publishes the G to thieves */
-    return NULL;
+    return atomic_exchange(&queue->next, g); /* also the fence that idle.c counts on */
 }
 
 /* False if it is full. */

@@ -26,7 +26,7 @@ enum { MOST_ROBBED = 256 };
 static struct {
     struct seen {
         uint64_t switches, call;
-        nanos since, call_since, poked_at, repeated_at, cpu;
+        nanos since, call_since, poked_at, answered_at, cpu;
     } ps[BARROW_MAX_PS];
     nanos last_look, tick;
 } watch PER_PROCESS;
@@ -76,11 +76,12 @@ static void watch_run(struct look *look, struct p *p, struct m *m, struct seen *
     struct g *g = m->current;
     if (!g) return;
     if (!PEEK(cpu_time_measured)) g->record.cpu_time += (uint64_t)MIN(look->elapsed, IDLE_TICK);
-    if (g->attention && seen->since != look->now) poke_g(g);
-    if (look->now - MAX(seen->since, seen->repeated_at) >= POKE_LOST_AFTER) {
-        seen->repeated_at = look->now;
+    if (!(PEEK(m->door) & POKED)) seen->answered_at = look->now;
+    if (look->now - MAX(seen->since, seen->answered_at) >= POKE_LOST_AFTER) {
+        seen->answered_at = look->now;
         if (m->in_program) poke_again(m);
     }
+    if (g->attention && seen->since != look->now) poke_g(g);
 
     bool local = run_queue_has_any(&p->queue);
     if (local) POKE(p->streak_too_long, true);

@@ -81,6 +81,10 @@ static void *check_all(void *argument) {
     check_vectors(terminal, terminal);
     AT_ONCE(read(MUST(eventfd(0, 0)), &byte, 1), -EINVAL);
     AT_ONCE(read(MUST(epoll_create1(0)), &byte, 1), -EINVAL);
+    int ended[2];
+    MUST(pipe(ended));
+    close(ended[1]);
+    AT_ONCE(splice(ended[0], NULL, jammed[0], NULL, 1, 0), 0);
     under_way = NULL;
     return argument;
 }

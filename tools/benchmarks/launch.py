@@ -105,7 +105,13 @@ class Process:
         return os.pread(self._output.fileno(), 1 << 20, 0).decode(errors="replace")
 
     def kernel_threads(self) -> int:
-        return os.stat(f"/proc/{self.pid}/task").st_nlink - 2
+        """Of the process or of its child, whichever has more."""
+        pids = [self.pid, *Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()]
+        most = 0
+        for pid in pids:
+            with contextlib.suppress(FileNotFoundError):
+                most = max(most, os.stat(f"/proc/{pid}/task").st_nlink - 2)
+        return most
 
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()

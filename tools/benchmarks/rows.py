@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from .model import Figure, Runtime
 from .programs import (Measure, crowd, logstorm, ordinary_disk, real_script, real_script_names,
                        scaling, slow_disk, start_up, workload)
-from .servers import httpd, idle_echo_server, mariadb
+from .servers import httpd, idle_echo_server, mariadb, varnish
 
 WITHOUT_GO = (Runtime.NATIVE, Runtime.BARROW)
 WITH_GO = (*WITHOUT_GO, Runtime.GO)
@@ -55,8 +55,12 @@ SERVERS = [
         httpd(10_000, pinned=False), [rate("requests/s", 1), threads(16)], WITH_GO),
     Row("httpd-1", "httpd, one connection, server and wrk on a core each",
         httpd(1, pinned=True), [rate("requests/s", 0.9), threads()], WITH_GO),
+    Row("httpd-1-unpinned", "httpd, one connection, sharing the cores with wrk",
+        httpd(1, pinned=False), [rate("requests/s", 0.9), threads()], WITH_GO),
     Row("mariadb", "MariaDB, sysbench oltp_point_select, 1,000 connections",
         mariadb, [rate("queries/s", 1.1), threads(64)]),
+    Row("varnish", "Varnish under wrk, 1,000 connections", varnish,
+        [rate("requests/s"), threads()]),
 ]
 
 MEMORY = [

@@ -19,6 +19,11 @@ def announced_port(server: Process) -> int:
     return int(server.output())
 
 
+def free_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as placeholder:
+        return int(placeholder.getsockname()[1])
+
+
 def require_descriptors(count: int) -> None:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if most < count + 100:
@@ -48,6 +53,21 @@ def number_in(report: str, pattern: str) -> float:
     return float(match[1])
 
 
+def is_listening(port: int) -> bool:
+    with socket.socket() as client:
+        return client.connect_ex((LOOPBACK, port)) == 0
+
+
+def under_wrk(trial: Trial, server: Process, port: int, connections: int,
+              conditions: Conditions = Conditions()) -> list[float]:
+    report, threads = apply_load(server, [
+        "wrk", "-t", 1, "-c", connections, "-d", trial.setup.load_seconds, "--timeout", 30,
+        f"http://{LOOPBACK}:{port}/"], conditions)
+    if errors := re.search("(Socket errors|Non-2xx).*", report):
+        raise Failed(f"wrk: {errors[0]}")
+    return [number_in(report, r"Requests/sec: +([\d.]+)"), threads]
+
+
 def httpd(connections: int, pinned: bool) -> Measure:
     """Requests per second, peak kernel threads. Pinned, the server and wrk get a core each."""
     def measure(trial: Trial) -> list[float]:
@@ -60,13 +80,22 @@ def httpd(connections: int, pinned: bool) -> Measure:
                 raise Unavailable("needs two processors")
             serving, loading = Conditions({"GOMAXPROCS": "1"}, cpus[0]), Conditions(cpu=cpus[1])
         with trial.server(trial.workload("httpd"), serving) as server:
-            report, threads = apply_load(server, [
-                "wrk", "-t", 1, "-c", count, "-d", trial.setup.load_seconds, "--timeout", 30,
-                f"http://{LOOPBACK}:{announced_port(server)}/"], loading)
-        if errors := re.search("(Socket errors|Non-2xx).*", report):
-            raise Failed(f"wrk: {errors[0]}")
-        return [number_in(report, r"Requests/sec: +([\d.]+)"), threads]
+            return under_wrk(trial, server, announced_port(server), count, loading)
     return measure
+
+
+def varnish(trial: Trial) -> list[float]:
+    """Requests per second and peak kernel threads, for a page that needs no backend."""
+    connections = trial.setup.size(1000)
+    require_descriptors(connections)
+    port, rules = free_port(), trial.scratch / "rules.vcl"
+    rules.write_text("vcl 4.1; backend default none; sub vcl_recv { return (synth(200)); }")
+    with trial.server([
+            "/usr/sbin/varnishd", "-F", "-j", "none", "-T", "none", "-a", f"{LOOPBACK}:{port}",
+            "-n", trial.scratch / "work", "-f", rules,
+            "-p", f"thread_pool_min={connections * 6 // 10}"]) as server:
+        server.wait_until("Varnish to listen", lambda: is_listening(port))
+        return under_wrk(trial, server, port, connections)
 
 
 def idle_echo_server(trial: Trial) -> list[float]:
@@ -95,9 +124,7 @@ def mariadb(trial: Trial) -> list[float]:
     """Queries per second and peak kernel threads, under sysbench with 1,000 connections."""
     connections = trial.setup.size(1000)
     require_descriptors(connections)
-    with socket.create_server((LOOPBACK, 0)) as placeholder:
-        port = placeholder.getsockname()[1]
-    folder = trial.scratch
+    port, folder = free_port(), trial.scratch
     database = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}",
                 "--skip-name-resolve", "--innodb-log-file-size=32M"]
     sysbench = ["sysbench", "oltp_point_select", "--db-driver=mysql", f"--mysql-host={LOOPBACK}",
