@@ -85,6 +85,7 @@ class Process:
         except FileNotFoundError:
             raise Unavailable(f"needs {self.name}") from None
         self.pid = self._child.pid
+        self.ends_its_children = False
 
     def __enter__(self) -> "Process":
         return self
@@ -92,7 +93,8 @@ class Process:
     def __exit__(self, *exception: object) -> None:
         for number in signal.SIGTERM, signal.SIGKILL:
             if self.is_running():
-                os.killpg(self.pid, number)
+                alone = self.ends_its_children and number == signal.SIGTERM
+                os.kill(self.pid if alone else -self.pid, number)
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     self._child.wait(30)
         self._output.close()

@@ -94,6 +94,7 @@ def varnish(trial: Trial) -> list[float]:
             "/usr/sbin/varnishd", "-F", "-j", "none", "-T", "none", "-a", f"{LOOPBACK}:{port}",
             "-n", trial.scratch / "work", "-f", rules,
             "-p", f"thread_pool_min={connections * 6 // 10}"]) as server:
+        server.ends_its_children = True
         server.wait_until("Varnish to listen", lambda: is_listening(port))
         return under_wrk(trial, server, port, connections)
 
