@@ -11,4 +11,4 @@ for mode in native active; do
 done
 
 why active hog 5
-shows 'Waiting for a P: [1-5] G'
+shows 'Waiting for a P: [3-5] G'

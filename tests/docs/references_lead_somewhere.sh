@@ -13,7 +13,7 @@ for page in "$SOURCE"/{README.md,docs/*.md}; do
         [[ -e ${page%/*}/$link ]] || missing+=("${page##*/}:$link")
     done
     # NAME in capitals is for the reader to fill in.
-    for path in $(matches "(?<![\\w/.-])($folders)/[a-z0-9_/.*-]*[a-z0-9/*](?![\\w{])" "$page" | tr '*' '?'); do
+    for path in $(matches "(?<![\\w/.-])($folders)/[a-z0-9_/.*-]*[a-z0-9/*](\\.S)?(?![\\w{])" "$page" | tr '*' '?'); do
         compgen -G "$SOURCE/${path//\?/*}" >/dev/null || missing+=("${page##*/}:$path")
     done
 done

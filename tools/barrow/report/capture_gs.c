@@ -11,6 +11,7 @@ struct visit {
     enum capture_depth depth;
     size_t budget;
     const struct thread *host; /* of the coroutines being visited */
+    size_t running;            /* on a P */
 };
 
 /* Until they crowd a bound, barrow counts the opens of FIFOs with those of their filesystem. */
@@ -167,6 +168,12 @@ static void add_g(void *context, uint64_t record, const struct barrow_g *g) {
     struct thread thread;
     progress_show("reading Gs", snapshot->count, snapshot->summary.gs);
     if (!capture_from(snapshot, record, *g, visit->depth, &thread)) return;
+    /* Gs are read one after another, so more may be caught running than there are Ps. */
+    if (thread.state == THREAD_RUNNING && !(thread.locks & BARROW_LOCK_FOREIGN) &&
+        ++visit->running > snapshot->summary.maxprocs) {
+        thread.state = THREAD_RUNNABLE;
+        thread.wait = "runnable";
+    }
     *APPEND(snapshot->threads, snapshot->count) = thread;
     visit->host = &thread;
     /* A running G may change its list under us, which is no damage. */
@@ -178,7 +185,7 @@ static void add_g(void *context, uint64_t record, const struct barrow_g *g) {
 
 void capture_gs(struct snapshot *snapshot, enum capture_depth depth) {
     struct process *process = &snapshot->process;
-    struct visit visit = {snapshot, depth, LAYOUT_RECORD_BUDGET, NULL};
+    struct visit visit = {snapshot, depth, LAYOUT_RECORD_BUDGET, NULL, 0};
     if (layout_visit_gs(&process->memory, process->header.g_chunks, &visit.budget, add_g, &visit))
         return;
     process_require_memory(process);
