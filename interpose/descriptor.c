@@ -71,7 +71,7 @@ static void entry_clear(struct descriptor *d, bool file_ends) {
     d->timeouts[READER] = d->timeouts[WRITER] = TIMEOUT_UNKNOWN;
 }
 
-static int socket_option(int fd, int name) {
+int socket_option(int fd, int name) {
     int value = 0;
     sys(SYS_getsockopt, fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
     return value;

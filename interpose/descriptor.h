@@ -80,6 +80,9 @@ long descriptor_opened(const struct thread *t, long fd, enum descriptor_kind kin
 /* Before those numbers are closed or replaced. */
 void descriptors_closing(const struct thread *t, unsigned first, unsigned last);
 
+/* An integer of SOL_SOCKET, or 0 if it cannot be read. */
+int socket_option(int fd, int name);
+
 /* The kernel has contradicted what was known. */
 void descriptor_misjudged(struct descriptor *d);
 

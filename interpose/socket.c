@@ -33,12 +33,6 @@ long call_socketpair(struct thread *t) {
     return result;
 }
 
-static int option_of(int fd, int name) {
-    int value = 0;
-    sys(SYS_getsockopt, fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
-    return value;
-}
-
 /* The real call, once the descriptor in that argument is ready. */
 static long when_ready(struct thread *t, struct descriptor *d, enum role role, int argument) {
     COPY_ARGUMENTS(a, t);
@@ -68,11 +62,11 @@ long call_accept(struct thread *t) {
     if (t->call.cleanup) return accepted(t, d, when_ready(t, d, READER, 0));
     if (descriptor_never_waits(d)) return accepted(t, d, call_at_once(number_of(t), a));
     bool bad_flags = number_of(t) == SYS_accept4 && (int)a[3] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (bad_flags || !descriptor_is_socket(d) || !option_of((int)a[0], SO_ACCEPTCONN))
+    if (bad_flags || !descriptor_is_socket(d) || !socket_option((int)a[0], SO_ACCEPTCONN))
         return accepted(t, d, call_may_wait(t));
     /* One that was made before barrow woke up. */
     if (PEEK(d->kind) == KIND_STREAM && PEEK(d->is_local) &&
-        option_of((int)a[0], SO_PROTOCOL) == IPPROTO_TCP) {
+        socket_option((int)a[0], SO_PROTOCOL) == IPPROTO_TCP) {
         POKE(d->is_local, false);
         POKE(d->kind, KIND_TCP);
     }
@@ -85,7 +79,7 @@ static long connect_outcome(int fd, const uint64_t a[6]) {
     unsigned events = descriptor_readiness(fd, EPOLLOUT);
     if (!events) return -EAGAIN;
     if (events & EPOLLHUP) {
-        int error = option_of(fd, SO_ERROR);
+        int error = socket_option(fd, SO_ERROR);
         sys(SYS_connect, fd, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr));
         return error ? -error : -ECONNABORTED;
     }
@@ -114,7 +108,7 @@ long call_connect(struct thread *t) {
     if (!t->call.cleanup) {
         if (descriptor_never_waits(d) && !PEEK(d->is_local)) return call_at_once(SYS_connect, a);
         if (PEEK(d->kind) != KIND_TCP &&
-            (PEEK(d->kind) != KIND_STREAM || option_of((int)a[0], SO_PROTOCOL) != IPPROTO_TCP))
+            (PEEK(d->kind) != KIND_STREAM || socket_option((int)a[0], SO_PROTOCOL) != IPPROTO_TCP))
             return call_may_wait(t);
     }
     long result = t->call.stage ? IO_CANNOT_WAIT : io_retry(t, d, WRITER, attempt_connect);
@@ -133,7 +127,7 @@ long call_setsockopt(struct thread *t) {
     lock(&d->source.lock);
     if (level == SOL_SOCKET) d->timeouts[READER] = d->timeouts[WRITER] = TIMEOUT_UNKNOWN;
     if (level == SOL_SOCKET && name == SO_RCVLOWAT)
-        POKE(d->has_low_water, option_of((int)a[0], name) > 1);
+        POKE(d->has_low_water, socket_option((int)a[0], name) > 1);
     if (level == SOL_TCP && name == TCP_ULP && PEEK(d->kind) == KIND_TCP) {
         POKE(d->kind, KIND_STREAM); /* reads now stop at the end of a record */
         POKE(d->drained, 0);

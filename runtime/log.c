@@ -43,15 +43,20 @@ long log_text_to(const char *path, const struct text *text) {
     return 0;
 }
 
-void log_line(const char *format, ...) {
-    char buffer[768];
-    struct text line = {buffer, sizeof buffer - 1, 0};
-    va_list arguments;
-    va_start(arguments, format);
+struct text log_compose(char buffer[LONGEST_LOG_LINE], const char *format, va_list arguments) {
+    struct text line = {buffer, LONGEST_LOG_LINE - 1, 0};
     text_add(&line, "barrow: ");
     text_add_list(&line, format, arguments);
-    va_end(arguments);
     buffer[line.length++] = '\n';
+    return line;
+}
+
+void log_line(const char *format, ...) {
+    char buffer[LONGEST_LOG_LINE];
+    va_list arguments;
+    va_start(arguments, format);
+    struct text line = log_compose(buffer, format, arguments);
+    va_end(arguments);
     log_text(&line);
 }
 

@@ -6,7 +6,12 @@
 long log_open(const char *path);
 void log_close(void);
 
-/* Writes "barrow: ", the text as text_add formats it, and a newline. */
+enum { LONGEST_LOG_LINE = 768 };
+
+/* "barrow: ", the text as text_add formats it, and a newline. */
+struct text log_compose(char buffer[LONGEST_LOG_LINE], const char *format, va_list arguments);
+
+/* Writes such a line. */
 __attribute__((format(printf, 1, 2))) void log_line(const char *format, ...);
 
 void log_text(const struct text *text);

@@ -18,14 +18,11 @@ void say_open_log(void) {
 }
 
 void say(const char *format, ...) {
-    char buffer[768];
-    struct text line = {buffer, sizeof buffer - 1, 0};
+    char buffer[LONGEST_LOG_LINE];
     va_list arguments;
     va_start(arguments, format);
-    text_add(&line, "barrow: ");
-    text_add_list(&line, format, arguments);
+    struct text line = log_compose(buffer, format, arguments);
     va_end(arguments);
-    buffer[line.length++] = '\n';
     if (state_is_active()) {
         request(REQUEST_LOG, (long)line.length, buffer);
         return;
