@@ -138,6 +138,8 @@ foreach(name IN LISTS cases_names)
 endforeach()
 barrow_add_scripts(product barrow_add_product_test)
 barrow_add_scripts(real barrow_add_real_program)
+# Its real-time threads would starve other tests.
+set_tests_properties(real/stress-ng real/stress-ng/native PROPERTIES RUN_SERIAL ON)
 
 file(GLOB suites CONFIGURE_DEPENDS
   unit/CMakeLists.txt models/CMakeLists.txt fuzz/CMakeLists.txt command/CMakeLists.txt

@@ -6,7 +6,7 @@
 
 # stress NAME ROUNDS OPTION...
 stress() {
-    run stress-ng "--$1" 1 "--$1-ops" "$2" "${@:3}" --timeout 30 --verify --temp-path "$T" \
+    run stress-ng "--$1" 1 "--$1-ops" "$2" --timeout 30 "${@:3}" --verify --temp-path "$T" \
         --metrics-brief >"$1.log" 2>&1 || fail "$1: status $?"
     local rounds
     rounds=$(awk -v name="$1" '$4 == name && $5 ~ /^[0-9]+$/ { print $5; exit }' "$1.log")
@@ -15,7 +15,9 @@ stress() {
 }
 
 stress pthread 1000 --pthread-max 200
-stress mutex 2000
+# Ended by time: this one fails if its first thread, which is real-time, reaches a count before its
+# creator has run again.
+stress mutex 2000 --mutex-ops 100000000 --timeout 2
 stress nanosleep 1000
 stress close 1000
 stress aio 2000
