@@ -3,6 +3,7 @@
 #   base/      memory, text and output
 #   target/    reading another process: /proc, ptrace, and the layouts of barrow_layout.h
 #   stacks/    unwinding and symbols
+#   languages/ the frames, names and locks of Java and Python
 #   report/    a snapshot of every thread, and what can be concluded from it
 #   formats/   files for other tools: pprof, Perfetto, Prometheus
 #   launch/    starting a program with the library preloaded

@@ -14,9 +14,12 @@ void capture_call(struct snapshot *snapshot, long number, const uint64_t arg[6],
     thread->wait = call->kind >= CALL_FUTEX ? wait_names[waits[call->kind]] : call_name(number);
 }
 
-static void unwind_view(struct thread *thread) {
+static void unwind_view(struct snapshot *snapshot, struct thread *thread) {
     const struct trace *trace = unwind(&view);
-    thread->stack = symbols_of_trace(view.modules, trace);
+    uint64_t futex = thread->call.kind == CALL_FUTEX ? thread->call.arg[0] : 0;
+    thread->stack = languages_read_thread(snapshot->languages, thread->own_tid, futex, &view, trace,
+                                          &thread->language);
+    if (thread->language.name) thread->name = thread->language.name;
     thread->whole_stack = trace->complete;
     thread->in_coroutine = trace->in_coroutine;
 }
@@ -24,7 +27,7 @@ static void unwind_view(struct thread *thread) {
 void capture_stack(struct snapshot *snapshot, const struct barrow_registers *registers,
                    bool partial, struct thread *thread) {
     view_begin(&view, &snapshot->modules, registers, partial);
-    unwind_view(thread);
+    unwind_view(snapshot, thread);
 }
 
 void capture_interrupted_stack(struct snapshot *snapshot, const struct interruption *interruption,
@@ -32,5 +35,5 @@ void capture_interrupted_stack(struct snapshot *snapshot, const struct interrupt
     view_begin(&view, &snapshot->modules, &interruption->registers, false);
     view.copy = interruption->stack;
     view.copy_size = interruption->stack_size;
-    unwind_view(thread);
+    unwind_view(snapshot, thread);
 }

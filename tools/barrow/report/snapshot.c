@@ -27,6 +27,7 @@ struct snapshot *snapshot_take(const char *pid) {
     modules_read(&snapshot->modules, &snapshot->mounts);
     /* Learn which mounts threads are stuck on before reading any code from one. */
     if (has_served_code(&snapshot->modules)) capture_all(snapshot, WITHOUT_STACK);
+    snapshot->languages = languages_open(&snapshot->modules);
     capture_all(snapshot, WITH_STACK);
     if (snapshot->count == 0) fail("process %d has exited; see barrow ps", process->pid);
 

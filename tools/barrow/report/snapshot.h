@@ -1,7 +1,7 @@
 /* Every thread of a program, in the same terms whether it is a G or a kernel thread. The process
  * keeps running, so each thread is true of some instant, but not all of the same one. */
 #pragma once
-#include "stacks/symbols.h"
+#include "languages/languages.h"
 #include "target/calls.h"
 
 enum thread_state {
@@ -28,6 +28,7 @@ struct thread {
     const char *wait; /* such as "futex", "fsync" or "running" */
     struct call call;
     struct futex_wait futex;
+    struct language_thread language;  /* read with the stack */
     const struct barrow_bound *bound; /* that it counts against, or queues for */
     unsigned locks;                   /* enum barrow_lock */
     const struct stack *stack;
@@ -44,6 +45,7 @@ struct snapshot {
     struct barrow_summary summary; /* zeros without barrow */
     struct mounts mounts;
     struct modules modules;
+    struct languages *languages;
     bool on_barrow;
     struct thread *threads;
     size_t count, coroutines; /* `count` includes the coroutines */
