@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { MOST_LISTED = 16 };
+
 static const char *with_source(const char *function, const struct frame *frame) {
     if (frame->file)
         return text_format("%s (%s:%d)", function, text_basename(frame->file), frame->line);
@@ -119,6 +121,22 @@ void put_stack(json_object *object, const struct stack *stack) {
     json_object_object_add(object, "stack", json_object_get(entry->value));
 }
 
+void put_members(json_object *object, const struct group *group) {
+    json_object *tids = put_array(object, "tids"), *names = put_array(object, "names");
+    struct map seen = {0};
+    size_t listed = 0;
+    for (size_t i = 0; i < group->count && seen.count < MOST_LISTED; i++) {
+        const struct thread *thread = group->members[i];
+        bool shares_tid = i && thread->tid == group->members[i - 1]->tid; /* as coroutines do */
+        if (!shares_tid && listed++ < MOST_LISTED)
+            json_object_array_add(tids, json_object_new_int(thread->tid));
+        size_t before = seen.count;
+        map_insert(&seen, thread->name, strlen(thread->name));
+        if (seen.count > before) push_text(names, thread->name);
+    }
+    map_clear(&seen);
+}
+
 json_object *json_of_snapshot(const struct snapshot *snapshot) {
     json_object *object = json_object_new_object();
     put_number(object, "pid", (uint64_t)snapshot->process.pid);
@@ -129,6 +147,7 @@ json_object *json_of_snapshot(const struct snapshot *snapshot) {
     put_number(object, "coroutines", snapshot->coroutines);
     put_number(object, "threads",
                snapshot->on_barrow ? snapshot->process.threads : snapshot->count);
+    put_text(object, "summary", describe_snapshot(snapshot));
     return object;
 }
 

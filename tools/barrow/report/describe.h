@@ -23,6 +23,8 @@ const char *describe_target(const struct snapshot *snapshot, const struct thread
 const char *describe_locks(unsigned locks);
 
 void put_stack(json_object *object, const struct stack *stack);
+/* The first few "tids" and "names". */
+void put_members(json_object *object, const struct group *group);
 /* Its pid, name and state, and how many Gs and kernel threads it has. */
 json_object *json_of_snapshot(const struct snapshot *snapshot);
 /* The same, as a sentence. */
