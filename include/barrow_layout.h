@@ -14,10 +14,11 @@
 #define BARROW_LAYOUT_MAGIC 0x0a776f7272616221 /* "!barrow\n" */
 
 enum {
-    BARROW_LAYOUT_VERSION = 2,
+    BARROW_LAYOUT_VERSION = 3,
     BARROW_MAX_PS = 256,
     BARROW_MAX_BOUNDS = 64,
     BARROW_CREATOR_FRAMES = 8,
+    BARROW_DELAY_BUCKETS = 12,
     BARROW_TRACE_EVENTS = 1 << 18,
 };
 
@@ -116,6 +117,7 @@ struct barrow_chunk {
     X(QUEUED, "queued_calls", "Calls that waited for their turn at a kernel thread")               \
     X(TRAPS, "traps", "System calls caught by signal, the slow way")                               \
     X(PATCHED, "patched", "Call sites patched to enter barrow directly")                           \
+    X(REFUSED, "refused_gs", "Threads that BARROW_MAXGS did not let start")                        \
     X(FOREIGN_CALLS, "foreign_calls", "Calls of functions named in BARROW_FOREIGN")
 
 enum barrow_counter {
@@ -147,6 +149,14 @@ struct barrow_bound {
     char name[224]; /* the mount point, or what the bound is for */
 };
 
+/* How long a sample of Gs stayed runnable before they ran. Bucket i counts the delays that are no
+ * longer than BARROW_DELAY_LIMIT(i) and fit no earlier one, and the last counts the rest. */
+struct barrow_delays {
+    uint64_t buckets[BARROW_DELAY_BUCKETS];
+    uint64_t sum;
+};
+#define BARROW_DELAY_LIMIT(bucket) (UINT64_C(4000) << 2 * (bucket))
+
 /* sysmon rewrites this about ten times a second while the process is busy, and once more before it
  * goes idle. */
 struct barrow_summary {
@@ -157,8 +167,10 @@ struct barrow_summary {
     uint32_t spinning_ms, idle_ms, polling_ms, blocked_ms;
     uint32_t maxprocs, idle_ps, global_queue;
     uint32_t bound_count, coroutines_yield;
+    uint32_t max_gs, io_threads; /* 0: no cap, and automatic */
     uint32_t waiting[BARROW_WAIT_COUNT];
     uint64_t counters[BARROW_COUNTER_COUNT];
+    struct barrow_delays delays;
     struct barrow_p ps[BARROW_MAX_PS];
     struct barrow_bound bounds[BARROW_MAX_BOUNDS];
 };
@@ -183,6 +195,25 @@ struct barrow_event {
     uint32_t detail;
 };
 
+/* The limits that `barrow set` changes. */
+enum barrow_knob {
+    BARROW_KNOB_MAXPROCS,
+    BARROW_KNOB_MAXTHREADS,
+    BARROW_KNOB_MAXGS,
+    BARROW_KNOB_IOTHREADS,
+    BARROW_KNOB_COUNT,
+};
+#define BARROW_KNOB_DEFAULT UINT32_MAX
+
+/* A process that stays on kernel threads has no status file, and its sandbox may allow no call that
+ * could make one. So it leaves this among the library's variables, where `magic` marks it. */
+#define BARROW_NOTE_MAGIC "!barrow note 1\n"
+struct barrow_note {
+    char magic[16];
+    char release[16];
+    char reason[224]; /* empty unless it has stayed native, or BARROW_ONLY leaves it out */
+};
+
 /* The status file. Its first three fields are the same in every version. */
 struct barrow_status {
     uint64_t magic;
@@ -192,9 +223,14 @@ struct barrow_status {
     uint64_t g_chunks; /* the address of barrow_g_chunks, which holds the first chunk's address */
     uint64_t sequence; /* odd while `summary` is being written */
     struct barrow_summary summary;
+    char release[16];
 
-    /* The one field that a reader writes. Events are recorded until this time, or for the next two
-     * seconds at most, so a tracer keeps pushing it on and a dead tracer costs nothing. */
+    /* The command stores a new value here, or BARROW_KNOB_DEFAULT. Within a second sysmon applies
+     * it, rewrites the summary, and then stores 0. */
+    uint32_t knobs[BARROW_KNOB_COUNT];
+
+    /* The command writes this too. Events are recorded until this time, or for the next two seconds
+     * at most, so a tracer keeps pushing it on and a dead tracer costs nothing. */
     uint64_t trace_until;
     uint64_t events_begun;
     _Alignas(4096) struct barrow_event events[BARROW_TRACE_EVENTS];

@@ -5,6 +5,7 @@
 #   stacks/    unwinding and symbols
 #   languages/ the frames, names and locks of Java and Python
 #   report/    a snapshot of every thread, and what can be concluded from it
+#   monitor/   following a process over time, without stacks
 #   formats/   files for other tools: pprof, Perfetto, Prometheus
 #   launch/    starting a program with the library preloaded
 #   commands/  one file for each command

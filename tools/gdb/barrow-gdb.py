@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, Iterator, NamedTuple, Optional
 import gdb  # type: ignore
 import gdb.unwinder  # type: ignore
 
-LAYOUT_VERSION = 2
+LAYOUT_VERSION = 3
 REGISTERS = "rdi rsi rdx r10 r8 r9 rax rbx rbp r12 r13 r14 r15 rcx r11 rip cs rflags rsp ss".split()
 CHUNK = struct.Struct("<QIII")
 REGISTER_WORDS = struct.Struct(f"<{len(REGISTERS)}Q")

@@ -33,17 +33,22 @@ static size_t showable_length(const char *text) {
     return point >= least[length] && is_showable(point) ? length : 0;
 }
 
-const char *text_clean(const char *raw) {
-    static struct map texts;
-    char *clean = allocate(strlen(raw) + 1, sizeof "\\xNN" - 1), *end = clean;
+char *text_clean_into(char *clean, const char *raw) {
+    char *end = clean;
     while (*raw) {
         size_t length = showable_length(raw);
         if (length == 0) end += sprintf(end, "\\x%02x", (unsigned char)*raw++);
         end = mempcpy(end, raw, length);
         raw += length;
     }
-    *end++ = '\0';
-    const char *kept = map_insert(&texts, clean, (size_t)(end - clean))->key;
+    *end = '\0';
+    return clean;
+}
+
+const char *text_clean(const char *raw) {
+    static struct map texts;
+    char *clean = text_clean_into(allocate(CLEAN_SIZE(strlen(raw)), 1), raw);
+    const char *kept = map_insert(&texts, clean, strlen(clean) + 1)->key;
     free(clean);
     return kept;
 }

@@ -5,6 +5,9 @@
 
 /* Writes control characters, direction overrides and invalid UTF-8 as \xNN. */
 const char *text_clean(const char *raw);
+/* The same into a buffer of CLEAN_SIZE(strlen(raw)), for a command that may run for months. */
+char *text_clean_into(char *clean, const char *raw);
+#define CLEAN_SIZE(length) ((length) * (sizeof "\\xNN" - 1) + 1)
 PRINTF_LIKE(1) const char *text_format(const char *format, ...);
 
 /* "12,345" */

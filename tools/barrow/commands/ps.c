@@ -1,7 +1,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "commands/command.h"
-#include "report/metrics.h"
+#include "monitor/metrics.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* Rows are formatted on the stack: text.h keeps what it makes, and this may run for days. */
 #include "base/text.h"
 #include "commands/command.h"
-#include "report/metrics.h"
+#include "monitor/metrics.h"
 
 #include <curses.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* Prometheus's text format, on stdout. */
 #pragma once
-#include "report/metrics.h"
+#include "monitor/metrics.h"
 
 void prometheus_print(const struct reading *readings, size_t count);

@@ -91,6 +91,8 @@ static struct meaning meaning_of(long number) {
     return (size_t)number < COUNT_OF(meanings) ? meanings[number] : (struct meaning){0};
 }
 
+enum call_kind call_kind_of(long number) { return meaning_of(number).kind; }
+
 const char *call_kernel_name(long number) {
     static const char *const names[] = {
 #define SYSTEM_CALL(name) [__NR_##name] = #name,

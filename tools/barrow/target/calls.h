@@ -28,5 +28,8 @@ struct call {
 const char *call_kernel_name(long number);
 const char *call_name(long number);
 
+/* By the number alone, so a read is CALL_READ even from a file. */
+enum call_kind call_kind_of(long number);
+
 struct call call_describe(struct mounts *mounts, long number, const uint64_t arg[6]);
 const char *call_descriptor_target(struct mounts *mounts, int descriptor);

@@ -1,0 +1,88 @@
+#include "monitor/inquiry.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PATIENCE (120 * SECOND)
+#define LOOK_EVERY (20 * MILLISECOND)
+
+static _Noreturn void answer(const struct inquiry *inquiry, json_object *(*work)(const char *pid),
+                             pid_t pid, pid_t parent) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) _exit(1);
+    signal(SIGINT, SIG_IGN);
+    signal(SIGTERM, SIG_DFL);
+    signal(SIGTSTP, SIG_IGN);
+    dup2(inquiry->error_file, STDOUT_FILENO);
+    dup2(inquiry->error_file, STDERR_FILENO);
+    _exit(json_object_to_fd(inquiry->answer_file, work(text_format("%d", pid)),
+                            JSON_C_TO_STRING_PLAIN) != 0);
+}
+
+void inquiry_start(struct inquiry *inquiry, json_object *(*work)(const char *pid), pid_t pid) {
+    *inquiry = (struct inquiry){.answer_file = memfd_create("answer", MFD_CLOEXEC),
+                                .error_file = memfd_create("error", MFD_CLOEXEC),
+                                .give_up_at = monotonic_now() + PATIENCE};
+    pid_t parent = getpid();
+    signal(SIGCHLD, SIG_DFL);
+    fflush(stdout);
+    inquiry->child = inquiry->answer_file < 0 || inquiry->error_file < 0 ? -1 : fork();
+    if (inquiry->child == 0) answer(inquiry, work, pid, parent);
+    if (inquiry->child < 0)
+        snprintf(inquiry->error, sizeof inquiry->error, "cannot start a process: %s",
+                 strerror(errno));
+}
+
+static void read_error(struct inquiry *inquiry, int status) {
+    char text[sizeof inquiry->error] = "";
+    if (pread(inquiry->error_file, text, sizeof text - 1, 0) <= 0)
+        snprintf(text, sizeof text, "the look failed: %s",
+                 WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "its answer was lost");
+    const char *line = text + (text_starts_with(text, "barrow: ") ? strlen("barrow: ") : 0);
+    snprintf(inquiry->error, sizeof inquiry->error, "%.*s", (int)strcspn(line, "\n"), line);
+}
+
+static void close_files(struct inquiry *inquiry) {
+    close(inquiry->answer_file);
+    close(inquiry->error_file);
+    inquiry->child = 0;
+}
+
+bool inquiry_finish(struct inquiry *inquiry, int64_t until) {
+    int status = 0;
+    struct rusage usage = {0};
+    while (inquiry->child > 0 && wait4(inquiry->child, &status, WNOHANG, &usage) == 0) {
+        int64_t now = monotonic_now();
+        if (now >= inquiry->give_up_at) {
+            inquiry_cancel(inquiry);
+            snprintf(inquiry->error, sizeof inquiry->error, "the look took too long");
+            return true;
+        }
+        if (now >= until) return false;
+        sleep_until(until - now < LOOK_EVERY ? until : now + LOOK_EVERY);
+    }
+    inquiry->cpu_time = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+                        (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+    if (inquiry->child > 0) {
+        lseek(inquiry->answer_file, 0, SEEK_SET);
+        if (status == 0) inquiry->answer = json_object_from_fd(inquiry->answer_file);
+        if (!inquiry->answer) read_error(inquiry, status);
+    }
+    close_files(inquiry);
+    return true;
+}
+
+/* A child that sleeps on a hung disk may outlast even this signal, so it is not waited for. */
+void inquiry_cancel(struct inquiry *inquiry) {
+    if (inquiry->child > 0) kill(inquiry->child, SIGKILL);
+    if (inquiry->child) close_files(inquiry);
+}
