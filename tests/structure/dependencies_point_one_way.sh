@@ -21,7 +21,7 @@ may_include interpose runtime/ interpose/
 may_include shim runtime/ interpose/ shim/
 
 layers=(system_calls.inc shim/settings.h shim/foreign/signature.h)
-for layer in base target stacks languages report verdict documents formats launch commands; do
+for layer in base target stacks languages report verdict documents monitor formats launch commands; do
     layers+=("$layer/")
     may_include "tools/barrow/$layer" "${layers[@]}"
 done

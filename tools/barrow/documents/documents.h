@@ -15,16 +15,3 @@ struct groups dump_groups(const struct snapshot *snapshot, bool all);
 json_object *dump_document(const struct snapshot *snapshot, const struct groups *groups);
 void dump_print(json_object *document, bool all);
 void dump_print_folded(json_object *document);
-
-/* A look never frees its memory, caches what it learns of its one process, and exits if it fails.
- * A command that looks more than once therefore has a child process do each look. */
-struct pending_look {
-    pid_t child;
-    int result; /* a descriptor, which becomes readable when the look is nearly over */
-};
-
-/* The child dies with the caller, and gives up after a minute. */
-struct pending_look documents_begin(pid_t pid);
-/* Waits for the look. Gives an object with the keys "why" and "dump", for the caller to free, or
- * NULL and the reason. */
-json_object *documents_finish(struct pending_look look, const char **problem);

@@ -1,6 +1,7 @@
 #include "monitor/inquiry.h"
 
 #include "base/text.h"
+#include "documents/documents.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -15,8 +16,7 @@
 #define PATIENCE (120 * SECOND)
 #define LOOK_EVERY (20 * MILLISECOND)
 
-static _Noreturn void answer(const struct inquiry *inquiry, json_object *(*work)(const char *pid),
-                             pid_t pid, pid_t parent) {
+static _Noreturn void answer(const struct inquiry *inquiry, pid_t pid, pid_t parent) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(1);
     signal(SIGINT, SIG_IGN);
@@ -24,11 +24,16 @@ static _Noreturn void answer(const struct inquiry *inquiry, json_object *(*work)
     signal(SIGTSTP, SIG_IGN);
     dup2(inquiry->error_file, STDOUT_FILENO);
     dup2(inquiry->error_file, STDERR_FILENO);
-    _exit(json_object_to_fd(inquiry->answer_file, work(text_format("%d", pid)),
-                            JSON_C_TO_STRING_PLAIN) != 0);
+
+    struct snapshot *snapshot = snapshot_take(formatted("%d", pid));
+    struct groups groups = dump_groups(snapshot, false);
+    json_object *both = json_object_new_object(), *dump = dump_document(snapshot, &groups);
+    json_object_object_add(both, "why", why_document(snapshot));
+    json_object_object_add(both, "dump", dump);
+    _exit(json_object_to_fd(inquiry->answer_file, both, JSON_C_TO_STRING_PLAIN) != 0);
 }
 
-void inquiry_start(struct inquiry *inquiry, json_object *(*work)(const char *pid), pid_t pid) {
+void inquiry_start(struct inquiry *inquiry, pid_t pid) {
     *inquiry = (struct inquiry){.answer_file = memfd_create("answer", MFD_CLOEXEC),
                                 .error_file = memfd_create("error", MFD_CLOEXEC),
                                 .give_up_at = monotonic_now() + PATIENCE};
@@ -36,7 +41,7 @@ void inquiry_start(struct inquiry *inquiry, json_object *(*work)(const char *pid
     signal(SIGCHLD, SIG_DFL);
     fflush(stdout);
     inquiry->child = inquiry->answer_file < 0 || inquiry->error_file < 0 ? -1 : fork();
-    if (inquiry->child == 0) answer(inquiry, work, pid, parent);
+    if (inquiry->child == 0) answer(inquiry, pid, parent);
     if (inquiry->child < 0)
         snprintf(inquiry->error, sizeof inquiry->error, "cannot start a process: %s",
                  strerror(errno));
@@ -85,4 +90,8 @@ bool inquiry_finish(struct inquiry *inquiry, int64_t until) {
 void inquiry_cancel(struct inquiry *inquiry) {
     if (inquiry->child > 0) kill(inquiry->child, SIGKILL);
     if (inquiry->child) close_files(inquiry);
+}
+
+json_object *inquiry_verdict(json_object *answer) {
+    return json_object_object_get(json_object_object_get(answer, "why"), "verdict");
 }

@@ -1,5 +1,5 @@
 /* monitor/ follows a process over time, on barrow or not, without stopping it or reading a stack.
- * It may use target/ and report/. Its callers may run for months, so it frees what it allocates,
+ * It may use target/ and documents/. Its callers may run for months, so it frees what it allocates,
  * and leaves the work that does not, which is the verdict, to a child process.
  *
  * A reading is the process's totals at one moment. It needs no right to attach. */
