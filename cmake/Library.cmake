@@ -1,14 +1,23 @@
 # libbarrow.so. It holds two kinds of code: what runs behind the gate, and ordinary code.
 
+# Sets VARIABLE to the sources in those folders and below, for this processor.
 function(barrow_sources variable)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
   list(TRANSFORM ARGN APPEND /*.[cS])
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  set(foreign ${sources})
+  list(FILTER foreign INCLUDE REGEX "/arch/[^/]+/")
+  list(FILTER foreign EXCLUDE REGEX "/arch/${BARROW_ARCH}/")
+  list(REMOVE_ITEM sources ${foreign} "")
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
-barrow_sources(gate_sources runtime interpose shim/gate shim/patch)
-barrow_sources(ordinary_sources shim shim/patch/decode shim/foreign shim/coroutine)
+set(shim_arch shim/arch/${BARROW_ARCH})
+barrow_sources(gate_sources runtime interpose shim/code
+               ${shim_arch}/gate ${shim_arch}/patch ${shim_arch}/unwind)
+list(REMOVE_ITEM gate_sources ${PROJECT_SOURCE_DIR}/shim/code/loader.c)
+barrow_sources(ordinary_sources shim)
+list(REMOVE_ITEM ordinary_sources ${gate_sources})
 
 add_library(barrow_gate OBJECT ${gate_sources})
 target_link_libraries(barrow_gate PRIVATE barrow_options)

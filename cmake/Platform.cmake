@@ -21,3 +21,6 @@ if(NOT BARROW_HAS_GLIBC)
   message(FATAL_ERROR "barrow needs glibc 2.35 or later, but this compiler uses an older one or "
                       "another C library.")
 endif()
+
+# The folder under each arch/ that is built.
+set(BARROW_ARCH x86_64)

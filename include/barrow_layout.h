@@ -10,6 +10,10 @@
 #pragma once
 #include <stdint.h>
 
+#if defined(__x86_64__)
+#include "arch/x86_64/barrow_registers.h"
+#endif
+
 #define BARROW_STATUS_NAME "barrow-status"
 #define BARROW_LAYOUT_MAGIC 0x0a776f7272616221 /* "!barrow\n" */
 
@@ -20,18 +24,6 @@ enum {
     BARROW_CREATOR_FRAMES = 8,
     BARROW_DELAY_BUCKETS = 12,
     BARROW_TRACE_EVENTS = 1 << 18,
-};
-
-/* The last five are in the order that iretq wants. */
-struct barrow_registers {
-    union {
-        uint64_t arg[6];
-        struct {
-            uint64_t rdi, rsi, rdx, r10, r8, r9;
-        };
-    };
-    uint64_t rax, rbx, rbp, r12, r13, r14, r15, rcx, r11;
-    uint64_t rip, cs, rflags, rsp, ss;
 };
 
 /* In every state but FREE and RUNNING, the G's registers are in its record. */

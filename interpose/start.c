@@ -1,13 +1,13 @@
 /* Turning the process's only thread into the first G, and what the scheduler asks of this layer. */
-#include "interpose/descriptor.h"
-#include "interpose/futex.h"
-#include "interpose/stacks.h"
+#include "interpose/fd/fd.h"
+#include "interpose/futex/futex.h"
+#include "interpose/interpose.h"
+#include "interpose/memory/stacks.h"
 #include "interpose/table.h"
-#include "runtime/log.h"
+#include "runtime/base/log.h"
+#include "runtime/runtime.h"
 
 #include <linux/prctl.h>
-
-struct interpose_options interpose;
 
 static uint64_t first_mask;
 
@@ -63,7 +63,7 @@ static void first_g_made(struct g *g) {
     struct thread *t = thread_of(g);
     struct barrow_g *record = &g->record;
     registers_from_context(&record->registers, &(mcontext_t){0}); /* for the segments */
-    __asm__ volatile("rdfsbase %0" : "=r"(record->fs_base));
+    record->fs_base = cpu_thread_pointer();
     sys(SYS_prctl, PR_GET_NAME, record->name);
     sys(SYS_prctl, PR_GET_TID_ADDRESS, &t->tid_word);
     sys(SYS_get_robust_list, 0, &t->robust_list, &(size_t){0});
@@ -73,6 +73,7 @@ static void first_g_made(struct g *g) {
     t->signals.has_mask = true;
     /* A signalfd may exist already, for any signal that is blocked. */
     process_signals.by_file = first_mask & ~SIGNAL_BIT(POKE_SIGNAL);
+    process_signals.owner_of = descriptor_signal_owner;
     actions_adopt();
     adopt_pending_signals();
     m_prepare(ms.first);

@@ -1,9 +1,14 @@
 #include "interpose/table.h"
 
-#include "interpose/handlers.h"
-#include "interpose/proc_files.h"
-#include "interpose/request.h"
-#include "runtime/bound.h"
+#include "interpose/file/file.h"
+#include "interpose/futex/futex.h"
+#include "interpose/io/io.h"
+#include "interpose/memory/memory.h"
+#include "interpose/proc/proc.h"
+#include "interpose/process/process.h"
+#include "interpose/state/state.h"
+#include "interpose/task/request.h"
+#include "runtime/wait/bound.h"
 
 /* Filled by code, since pointers would be relocated in every process that loads the library. */
 static struct call_kind kinds[CALL_COUNT];
@@ -20,9 +25,9 @@ static const char names[CALL_COUNT][24] = {
 #undef CALL
 };
 
-INLINE const struct call_kind *call_kind_of(const struct thread *t) {
+INLINE const struct call_kind *call_kind_find(const struct thread *t) {
     static const struct call_kind unknown = {.handler = call_may_wait};
-    static const struct call_kind request = {.handler = call_request, .private_matter = true};
+    static const struct call_kind request = {.handler = call_request, .reveals_no_signal = true};
     static const struct call_kind view = {.handler = call_proc_view};
     if (UNLIKELY(PEEK(proc_views)) && proc_view_claims(t)) return &view;
     unsigned long number = (unsigned long)number_of(t);

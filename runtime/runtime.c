@@ -1,12 +1,9 @@
 #include "runtime/runtime.h"
 
-#include "runtime/bound.h"
-#include "runtime/netpoll.h"
-#include "runtime/pool.h"
-#include "runtime/schedule.h"
-#include "runtime/status.h"
-
-struct runtime_options runtime;
+#include "runtime/base/pool.h"
+#include "runtime/monitor/monitor.h"
+#include "runtime/sched/sched.h"
+#include "runtime/wait/wait.h"
 
 #define HIDDEN __attribute__((visibility("hidden")))
 extern char per_process_start[] __asm__("__start_barrow_per_process") HIDDEN;
@@ -22,7 +19,8 @@ static const char *prepare(void) {
     if (!ps_start(runtime.maxprocs) || !gs_start() || !bounds_start() || !m_adopt_first() ||
         !g_create(runtime.pid))
         return "memory is short";
-    return m_start_helpers() ? NULL : "the kernel refuses to start a thread";
+    return m_start_helpers(schedule_m_main, sysmon_run) ? NULL
+                                                        : "the kernel refuses to start a thread";
 }
 
 /* Each of these copes with a start that failed, or was never reached. */

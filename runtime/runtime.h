@@ -1,44 +1,9 @@
-/* Starting the scheduler, and what it needs from the layers above. */
+/* runtime: Go's scheduler, for threads whose registers are handed to it. It knows no system call
+ * of the program's; the layer above passes in what to do about those, as hooks.
+ *
+ * This file starts it, and so may use every folder of runtime/. */
 #pragma once
-#include "runtime/clock.h"
-
-#include <signal.h>
-
-struct g;
-struct m;
-
-enum {
-    POKE_SIGNAL = SIGURG,   /* interrupts an M */
-    SYSMON_SIGNAL = SIGSYS, /* wakes sysmon, which blocks it and waits for it */
-};
-
-struct runtime_hooks {
-    void (*gate)(void), (*bypass)(void); /* where a patched site goes, or goes if not a G's */
-    void (*m_started)(struct m *m);      /* on each new M, which has every signal blocked */
-    void (*enter_program)(struct g *g);  /* does not return */
-    void (*attend)(struct g *g);         /* the G has `attention` set, and is about to run */
-    void (*signals_pending)(void);       /* the kernel holds a new signal for the process */
-    void (*wall_clock_set)(void);
-    void (*sysmon_signal)(const siginfo_t *info); /* sysmon received SYSMON_SIGNAL */
-    bool (*housekeeping)(nanos now);              /* every few seconds; true if more is to come */
-    void (*thread_limit)(struct g *g, const char *which); /* the first G that has to wait */
-
-    /* Optional. Starting can no longer fail, and no other hook has been called yet. */
-    void (*first_g_made)(struct g *g);
-};
-
-struct runtime_options {
-    struct runtime_hooks hooks;
-    size_t g_size; /* the layer above keeps its state behind each struct g */
-    unsigned maxprocs, max_threads;
-    unsigned io_threads; /* 0: automatic */
-    unsigned schedtrace_ms;
-    bool scheddetail, coroutines_yield;
-    uint64_t seed; /* unless 0, scheduling is perturbed to shake out races */
-    int pid;
-};
-
-extern struct runtime_options runtime;
+#include "runtime/base/options.h"
 
 /* Zeroes all PER_PROCESS state. */
 void runtime_forget(void);

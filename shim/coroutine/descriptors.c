@@ -1,5 +1,5 @@
 #include "shim/coroutine/descriptors.h"
-#include "shim/coroutine/host.h"
+#include "shim/coroutine/coroutine.h"
 #include "shim/coroutine/redirect.h"
 #include <errno.h>
 #include <limits.h>

@@ -1,5 +1,5 @@
 #include "shim/coroutine/handlers.h"
-#include "shim/coroutine/host.h"
+#include "shim/coroutine/coroutine.h"
 #include "shim/coroutine/redirect.h"
 #include <signal.h>
 #include <sys/syscall.h>

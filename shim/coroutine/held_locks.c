@@ -1,5 +1,5 @@
 #include "shim/coroutine/held_locks.h"
-#include "shim/coroutine/host.h"
+#include "shim/coroutine/coroutine.h"
 #include "shim/coroutine/redirect.h"
 #include <errno.h>
 #include <pthread.h>

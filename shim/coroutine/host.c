@@ -1,4 +1,4 @@
-#include "shim/coroutine/host.h"
+#include "shim/coroutine/coroutine.h"
 #include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>

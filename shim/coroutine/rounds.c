@@ -1,5 +1,5 @@
 #include "shim/coroutine/rounds.h"
-#include "shim/coroutine/host.h"
+#include "shim/coroutine/coroutine.h"
 #include "shim/coroutine/moments.h"
 #include <errno.h>
 #include <poll.h>

@@ -1,9 +1,9 @@
 /* Follows every way in which a program changes stacks through libc, to keep its thread's chain
  * true. All of it happens before the switch. */
-#include "shim/coroutine/host.h"
+#include "shim/arch/switch_entries.h"
+#include "shim/coroutine/coroutine.h"
 #include "shim/coroutine/redirect.h"
-#include "shim/coroutine/switch_entries.h"
-#include "shim/state.h"
+#include "shim/load/load.h"
 #include <errno.h>
 
 void *yield_real_swapcontext, *yield_real_getcontext;
@@ -172,19 +172,11 @@ void yield_coroutine_ended(const ucontext_t *successor, uintptr_t stack_pointer)
     if (successor) before_set(successor, stack_pointer);
 }
 
-/* glibc hides the stack pointer of a jmp_buf with a rotation and a secret in the thread's block. */
-static uintptr_t stack_pointer_of(const struct __jmp_buf_tag *place) {
-    enum { SAVED_RSP = 6, ROTATION = 17 };
-    uintptr_t secret, hidden = place->__jmpbuf[SAVED_RSP];
-    __asm__ volatile("mov %%fs:0x30, %0" : "=r"(secret));
-    return (hidden >> ROTATION | hidden << (64 - ROTATION)) ^ secret;
-}
-
 static void before_jump(const struct __jmp_buf_tag *place) {
     struct host *host = host_here_even_in_handler();
     if (!host) return;
 
-    uintptr_t stack_pointer = stack_pointer_of(place);
+    uintptr_t stack_pointer = jump_stack_pointer(place);
     if (host->handling.frame) {
         if (!handling_jumps_out(&host->handling, stack_pointer)) return;
         host_forget_waiters(host);

@@ -1,10 +1,10 @@
 #include "shim/coroutine/tag.h"
-#include "shim/coroutine/switch_entries.h"
+#include "shim/arch/switch_entries.h"
 #include <assert.h>
 #include <dlfcn.h>
 #include <stdlib.h>
 
-static_assert(sizeof(struct tag) <= sizeof(((mcontext_t *)0)->__reserved1), "a tag must fit");
+static_assert(sizeof(struct tag) <= CONTEXT_SPARE_SIZE, "a tag must fit");
 
 void *yield_real_start_context;
 
@@ -19,18 +19,18 @@ bool tag_start(void) {
     void *stack[16];
     ucontext_t sample = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
     make(&sample, abort, 0);
-    yield_real_start_context = *(void **)context_stack_pointer(&sample);
+    yield_real_start_context = *context_return_slot(&sample);
     return true;
 }
 
 struct tag *tag_write(ucontext_t *context, uintptr_t stack_pointer) {
-    struct tag *tag = (struct tag *)context->uc_mcontext.__reserved1;
+    struct tag *tag = (struct tag *)context->uc_mcontext.CONTEXT_SPARE;
     *tag = (struct tag){.seal = scramble(stack_pointer), .place = scramble((uintptr_t)tag)};
     return tag;
 }
 
 const struct tag *tag_read(const ucontext_t *context) {
-    const struct tag *tag = (const struct tag *)context->uc_mcontext.__reserved1;
+    const struct tag *tag = (const struct tag *)context->uc_mcontext.CONTEXT_SPARE;
     return tag->seal == scramble(context_stack_pointer(context)) ? tag : NULL;
 }
 
@@ -41,7 +41,7 @@ bool tag_claim_fresh(const ucontext_t *context, struct traits *traits) {
     size_t size = context->uc_stack.ss_size;
     if (pointer - low >= size || size > UINT32_MAX) return false;
 
-    void **return_address = (void **)pointer;
+    void **return_address = context_return_slot(context);
     if (*return_address != yield_real_start_context && *return_address != yield_end_entry)
         return false;
     *return_address = yield_end_entry;

@@ -2,6 +2,8 @@
  * unused. So it moves between threads with the context and is freed with it, and is read only when
  * the program itself passes that context to a switch. */
 #pragma once
+#include "shim/arch/glibc.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -33,10 +35,6 @@ struct __attribute__((may_alias)) tag {
 
 static inline bool traits_hold(const struct traits *traits, uintptr_t address) {
     return address - traits->stack_low < traits->stack_size;
-}
-
-static inline uintptr_t context_stack_pointer(const ucontext_t *context) {
-    return context->uc_mcontext.gregs[REG_RSP];
 }
 
 bool tag_start(void);

@@ -1,9 +1,9 @@
 #include "shim/coroutine/wait.h"
+#include "shim/arch/switch_entries.h"
+#include "shim/coroutine/coroutine.h"
 #include "shim/coroutine/descriptors.h"
-#include "shim/coroutine/host.h"
-#include "shim/coroutine/switch_entries.h"
 #include "shim/foreign/bracket.h"
-#include "shim/state.h"
+#include "shim/load/load.h"
 #include <errno.h>
 #include <poll.h>
 #include <sys/socket.h>

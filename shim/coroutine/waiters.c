@@ -1,6 +1,6 @@
 #include "shim/coroutine/waiters.h"
 #include "shim/coroutine/moments.h"
-#include "shim/request.h"
+#include "shim/load/request.h"
 #include <signal.h>
 
 #define SWEEP_PERIOD (100 * MILLISECOND)

@@ -6,7 +6,7 @@
  * resumed for a while is dropped. If it is resumed after all, it tries its call and waits anew. */
 #pragma once
 #include "barrow_layout.h"
-#include "runtime/list.h"
+#include "runtime/base/list.h"
 #include "shim/coroutine/cells.h"
 #include "shim/coroutine/handlers.h"
 #include "shim/coroutine/interests.h"

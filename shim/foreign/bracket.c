@@ -7,9 +7,9 @@
  * cleanup off the list sends the LEAVE. */
 #include "shim/foreign/bracket.h"
 
-#include "runtime/base.h"
-#include "shim/request.h"
-#include "shim/state.h"
+#include "runtime/base/base.h"
+#include "shim/load/load.h"
+#include "shim/load/request.h"
 
 #include <pthread.h>
 #include <unwind.h>
@@ -55,7 +55,7 @@ _Unwind_Reason_Code bracket_personality(int version, _Unwind_Action actions) {
 
 void bracket_run(void (*body)(void *), void *argument, int16_t *sleepiness) {
     struct _pthread_cleanup_buffer call;
-    if (!state_is_active()) POKE(dormant_calls, PEEK(dormant_calls) + 1);
+    if (!state_is_active()) STORE(dormant_calls, PEEK(dormant_calls) + 1);
     request(REQUEST_FOREIGN_ENTER, 1, sleepiness);
     _pthread_cleanup_push(&call, leave, sleepiness);
     bracket_frame(argument, body);

@@ -1,8 +1,8 @@
 #include "shim/foreign/closure.h"
 
+#include "shim/code/own_libraries.h"
 #include "shim/foreign/bracket.h"
 #include "shim/foreign/code_page.h"
-#include "shim/foreign/rebind.h"
 
 #include <dlfcn.h>
 #include <ffi.h>
@@ -56,7 +56,7 @@ const char *closures_start(void) {
         ffi.types[type] = type == VALUE_INT128 ? int128_type() : dlsym(library, type_symbols[type]);
         if (!ffi.types[type]) return dlerror();
     }
-    rebind_spare(ffi.call); /* or wrapping memcpy would recurse */
+    own_library_add(ffi.call); /* or wrapping memcpy would recurse */
     return NULL;
 }
 

@@ -1,11 +1,11 @@
 #include "shim/foreign/foreign.h"
 
-#include "runtime/base.h"
+#include "runtime/base/base.h"
 #include "shim/foreign/bracket.h"
 #include "shim/foreign/closure.h"
 #include "shim/foreign/rebind.h"
 #include "shim/foreign/token.h"
-#include "shim/state.h"
+#include "shim/load/load.h"
 
 #include <errno.h>
 #include <stdarg.h>

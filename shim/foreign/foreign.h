@@ -1,4 +1,8 @@
-/* BARROW_FOREIGN: library functions whose calls give up their P, like cgo's. */
+/* shim/foreign: BARROW_FOREIGN, which names library functions whose calls give up their P, like
+ * cgo's. It parses their declarations, and points the program's references at wrappers. This is
+ * ordinary code. It uses shim/load and below.
+ *
+ * A declaration that cannot be trusted is refused with one line, and its function left alone. */
 #pragma once
 
 /* Wraps the functions. Call it once, in any state. */

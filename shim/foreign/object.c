@@ -1,4 +1,5 @@
 #include "shim/foreign/object.h"
+#include "shim/arch/glibc.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -149,7 +150,7 @@ bool object_is_default_version(const struct object *object, const Elf64_Sym *sym
 
 uintptr_t *object_slot(const struct object *object, const Elf64_Rela *relocation) {
     uint64_t type = ELF64_R_TYPE(relocation->r_info);
-    if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64) return NULL;
+    if (!relocation_holds_address(type)) return NULL;
     if (relocation->r_addend || relocation->r_offset % sizeof(uintptr_t)) return NULL;
     return (uintptr_t *)(object->base + relocation->r_offset);
 }

@@ -11,10 +11,11 @@
  * objects_hold guards all the lists here. */
 #include "shim/foreign/rebind.h"
 
+#include "shim/arch/loader_watch.h"
+#include "shim/code/own_libraries.h"
 #include "shim/foreign/code_page.h"
-#include "shim/foreign/loader_watch.h"
 #include "shim/foreign/object.h"
-#include "shim/state.h"
+#include "shim/load/load.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -38,18 +39,12 @@ struct rule {
     struct binding *bindings; /* in the order of their making */
 };
 
-struct spared {
-    struct spared *next;
-    const void *address;
-};
-
 static struct rule *rules;
-static struct spared barrow_itself = {NULL, &barrow_itself}, *spared_objects = &barrow_itself;
 static bool slots_are_stale;
 
 static bool is_spared(const struct object *object) {
-    for (const struct spared *spared = spared_objects; spared; spared = spared->next)
-        if (object_holds(object, spared->address)) return true;
+    for (size_t i = 0; own_library(i); i++)
+        if (object_holds(object, own_library(i))) return true;
     return false;
 }
 
@@ -121,7 +116,7 @@ static void replace_definition(struct rule *rule, const struct object *object, E
 
 static bool replace_every_definition(const struct object *object, void *argument) {
     struct rule *rule = argument;
-    if (object_holds(object, &barrow_itself)) return true;
+    if (object_holds(object, own_library(0))) return true;
     for (Elf64_Sym *symbol = NULL; (symbol = object_next_function(object, rule->name, symbol));)
         replace_definition(rule, object, symbol);
     return true;
@@ -249,13 +244,3 @@ static void on_loader_change(void) {
 }
 
 bool rebind_follow_loader(void) { return loader_watch(on_loader_change); }
-
-static void add_spared(void *address) {
-    struct spared *spared = malloc(sizeof *spared);
-    if (!spared) return;
-    *spared = (struct spared){spared_objects, address};
-    spared_objects = spared;
-    if (rules) rewrite_all_slots(NULL);
-}
-
-void rebind_spare(const void *address) { objects_hold(add_spared, (void *)address); }

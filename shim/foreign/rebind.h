@@ -26,7 +26,3 @@ bool rebind_each(const char *name, rebind_wrapper *wrap, void *context);
 /* Extends rebind_each to definitions that are loaded later. False if the loader cannot be watched.
  */
 bool rebind_follow_loader(void);
-
-/* Lets the object that holds `address` keep the real functions, as barrow does. For the libraries
- * that barrow loads for itself. */
-void rebind_spare(const void *address);

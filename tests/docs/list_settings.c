@@ -1,5 +1,5 @@
 /* Prints a line for each setting: its variable, and what its value must be. */
-#include "shim/settings.h"
+#include "shim/load/settings.h"
 
 #include <stdio.h>
 

@@ -50,8 +50,8 @@ function(barrow_add_fuzzer name)
 endfunction()
 
 barrow_add_fuzzer(signature ${signature_parser})
-barrow_add_fuzzer(settings shim/settings.c)
-barrow_add_fuzzer(mounts runtime/text.c)
+barrow_add_fuzzer(settings shim/load/settings.c)
+barrow_add_fuzzer(mounts runtime/base/text.c)
 
 # The usual compiler sees the harnesses too, for its warnings and for compile_commands.json.
 add_library(fuzz_harnesses OBJECT mounts.c settings.c signature.c)

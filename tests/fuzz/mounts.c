@@ -4,7 +4,7 @@
 
 /* Included, to forget its table between inputs and to stand in for the file that it reads. */
 #define text_read_lines read_input_lines
-#include "interpose/mounts.c" /* NOLINT(bugprone-suspicious-include) */
+#include "interpose/file/mounts.c" /* NOLINT(bugprone-suspicious-include) */
 
 enum { MOST_LINES = 64 };
 

@@ -1,5 +1,5 @@
 /* Any text, given to any setting, leaves values that the scheduler can use. */
-#include "shim/settings.h"
+#include "shim/load/settings.h"
 #include "barrow_layout.h"
 #include "fuzz.h"
 

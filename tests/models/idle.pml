@@ -1,4 +1,4 @@
-/* runtime/idle.c and p.c: Ms that go idle, against those that make work.
+/* runtime/sched/idle.c and p.c: Ms that go idle, against those that make work.
  *
  * When everything has come to rest, no G may be runnable while a P has no M. sysmon would mend that
  * some milliseconds later, so it is left out, and a G may keep its P for ever. Timers, descriptors

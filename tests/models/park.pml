@@ -1,4 +1,4 @@
-/* runtime/park.c: g_commit_park against g_claim.
+/* runtime/core/park.c: g_commit_park against g_claim.
  *
  * One G waits for news from two wakers, and a third wakes it through a stale pointer. A waker's
  * store of its news may stay in its processor's buffer until its next locked instruction. A lost

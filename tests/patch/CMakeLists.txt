@@ -1,4 +1,4 @@
-# Tests of shim/patch without the scheduler; see stage.h. Each NAME_test.c is the test patch/NAME.
+# Tests of the patcher without the scheduler; see stage.h. Each NAME_test.c is the test patch/NAME.
 # UNIT_SEED=N in the environment varies their random choices.
 pkg_check_modules(CMOCKA QUIET IMPORTED_TARGET cmocka)
 if(NOT CMOCKA_FOUND)
@@ -15,8 +15,8 @@ foreach(library IN ITEMS caller.c canvas.S sites.S)
   list(APPEND library_paths ${macro}_LIBRARY="$<TARGET_FILE:patch_${name}>")
 endforeach()
 
-barrow_sources(patcher shim/patch shim/patch/decode)
-set(borrowed interpose/program.S runtime/lock.c runtime/pool.c runtime/text.c)
+barrow_sources(patcher shim/code ${shim_arch}/patch ${shim_arch}/decode ${shim_arch}/unwind)
+set(borrowed interpose/arch/x86_64/program.S runtime/base/lock.c runtime/base/pool.c runtime/base/text.c)
 list(TRANSFORM borrowed PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(patch_stage STATIC ${patcher} ${borrowed}
   stage.c stage_gate.S canvas.c cpu_run.S random_code.c)
@@ -49,11 +49,12 @@ if(BARROW_HAS_LIBFUZZER)
   set(sources ${patcher})
   list(FILTER sources INCLUDE REGEX "/(dwarf|eh_frame|unwind)\\.c$")
   list(APPEND sources ${CMAKE_CURRENT_SOURCE_DIR}/fuzz_eh_frame.c)
-  file(GLOB headers ${PROJECT_SOURCE_DIR}/shim/patch/*.h)
+  file(GLOB headers ${PROJECT_SOURCE_DIR}/shim/code/*.h ${PROJECT_SOURCE_DIR}/${shim_arch}/unwind/*.h)
   file(MAKE_DIRECTORY ${seeds})
   add_custom_command(OUTPUT ${fuzzer} DEPENDS ${sources} ${headers} patch_caller patch_sites
     COMMAND ${BARROW_CLANG} -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -std=gnu11
-            -O1 -g -D_GNU_SOURCE -I${PROJECT_SOURCE_DIR} ${sources} -o ${fuzzer}
+            -O1 -g -D_GNU_SOURCE -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include
+            ${sources} -o ${fuzzer}
     COMMAND ${take_tables} $<TARGET_FILE:patch_caller> ${seeds}/caller
     COMMAND ${take_tables} $<TARGET_FILE:patch_sites> ${seeds}/sites
     VERBATIM)

@@ -6,7 +6,7 @@
 #define CANVAS_SLOT_SIZE 256
 
 #ifndef __ASSEMBLER__
-#include "runtime/base.h"
+#include "runtime/base/base.h"
 
 struct canvas {
     void *library;

@@ -1,4 +1,4 @@
-#include "runtime/assembly.h"
+#include "runtime/arch/x86_64/assembly.h"
 
 /* Applies OPERATION to each register of struct cpu, at rbx. */
 .macro EACH_REGISTER operation

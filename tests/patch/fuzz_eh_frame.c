@@ -1,7 +1,7 @@
 /* Any bytes are an .eh_frame_hdr and what follows it. Reading them ends, finds only an entry that
  * covers the address, and touches the input only through program_copy. */
-#include "interpose/program.h"
-#include "shim/patch/unwind.h"
+#include "interpose/arch/program.h"
+#include "shim/arch/x86_64/unwind/unwind.h"
 #include "tests/fuzz/fuzz.h"
 
 /* The input seems to lie here, where a direct read would fault. */

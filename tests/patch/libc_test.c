@@ -1,6 +1,6 @@
 /* The patcher on this machine's libc. */
-#include "shim/patch/call_site.h"
-#include "shim/patch/decode/loader.h"
+#include "shim/arch/call_site.h"
+#include "shim/code/loader.h"
 #include "tests/patch/stage.h"
 
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
 /* Modules that are not ordinary libraries: a program at a fixed address, and the vDSO. */
-#include "shim/patch/patch.h"
+#include "shim/arch/patch.h"
 #include "tests/patch/canvas.h"
 #include "tests/patch/stage.h"
 

@@ -1,6 +1,6 @@
 /* Random code does the same once patched: alone, when interrupted anywhere, and in a race. Each
  * round loads other code in the last one's place, so stale records are tested too. */
-#include "shim/patch/patch.h"
+#include "shim/arch/patch.h"
 #include "tests/patch/random_code.h"
 #include "tests/patch/stage.h"
 

@@ -1,6 +1,6 @@
 /* Which sites are patched, which are left alone, and when. */
-#include "interpose/interpose.h"
-#include "shim/patch/patch.h"
+#include "interpose/task/options.h"
+#include "shim/arch/patch.h"
 #include "tests/patch/canvas.h"
 #include "tests/patch/stage.h"
 

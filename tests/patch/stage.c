@@ -1,9 +1,8 @@
 #include "tests/patch/stage.h"
 
-#include "interpose/interpose.h"
-#include "interpose/program.h"
-#include "shim/foreign/rebind.h"
-#include "shim/patch/patch.h"
+#include "interpose/arch/program.h"
+#include "interpose/task/options.h"
+#include "shim/arch/patch.h"
 
 #include <asm/prctl.h>
 #include <stdio.h>
@@ -21,7 +20,6 @@ void (*stage_on_trap)(const greg_t *registers);
 /* What the rest of barrow would provide. */
 struct interpose_options interpose;
 struct code_guard code_guard;
-void rebind_spare(const void *address) { (void)address; }
 
 void fatal(const char *why) {
     sys(SYS_write, 2, why, strlen(why));

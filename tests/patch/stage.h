@@ -1,7 +1,7 @@
 /* Runs the patcher without the scheduler. The test program stands in for libbarrow.so: its own text
  * is exempt from dispatch, and its gate makes each call for real. */
 #pragma once
-#include "runtime/m.h"
+#include "runtime/core/m.h"
 #include "tests/unit/unit.h"
 
 #include <signal.h>

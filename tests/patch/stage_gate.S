@@ -1,5 +1,5 @@
 /* A gate that makes each call for real. rcx holds the program's PC and r11 the place to go on. */
-#include "runtime/assembly.h"
+#include "runtime/arch/x86_64/assembly.h"
 
 #include <sys/syscall.h>
 

@@ -4,8 +4,8 @@
  * that of a `syscall` or of bytes that look like one. Prints, for each:
  *
  *     ADDRESS none|before|after WINDOW-START WINDOW-SIZE STUB-ADDRESS STUB-BYTES */
-#include "shim/patch/decode/planner.h"
-#include "shim/patch/stub.h"
+#include "shim/arch/x86_64/decode/planner.h"
+#include "shim/arch/x86_64/patch/stub.h"
 #include "tests/patch/stage.h"
 
 #include <fcntl.h>

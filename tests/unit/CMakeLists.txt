@@ -12,9 +12,8 @@ if(NOT CMOCKA_FOUND)
 endif()
 
 # A copy of its own, so that the scheduler's assertions are on in every kind of build.
-file(GLOB runtime_sources CONFIGURE_DEPENDS
-  ${PROJECT_SOURCE_DIR}/runtime/*.c ${PROJECT_SOURCE_DIR}/runtime/*.S)
-add_library(unit_support STATIC ${runtime_sources} ${PROJECT_SOURCE_DIR}/shim/settings.c stage.c)
+barrow_sources(runtime_sources runtime)
+add_library(unit_support STATIC ${runtime_sources} ${PROJECT_SOURCE_DIR}/shim/load/settings.c stage.c)
 target_link_libraries(unit_support PUBLIC barrow_options PkgConfig::CMOCKA Threads::Threads)
 target_compile_options(unit_support PUBLIC -UNDEBUG -U_FORTIFY_SOURCE -fno-stack-protector
                                            -mgeneral-regs-only)

@@ -1,5 +1,5 @@
 /* Calls that block their M: hand-offs, the bounds on them, and the limits on threads. */
-#include "runtime/pin.h"
+#include "runtime/sched/pin.h"
 #include "tests/unit/stage.h"
 
 static _Atomic uint32_t latch;

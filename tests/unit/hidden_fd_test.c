@@ -1,4 +1,4 @@
-#include "runtime/hidden_fd.h"
+#include "runtime/base/hidden_fd.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>

@@ -10,7 +10,7 @@ static int lasting_tid;
 static enum step block_together(struct actor *self) {
     CHECK(handoff_begin(&self->g, (struct admission){bound_lane(BARROW_BOUND_PEERS, 0), 0, false}));
     if (self->index == 0) {
-        m_self()->lasting = true;
+        m_self()->must_stay = true;
         lasting_tid = m_self()->tid;
     }
     if (++inside == BURST) latch_open(&latch);

@@ -1,4 +1,4 @@
-#include "runtime/list.h"
+#include "runtime/base/list.h"
 #include "tests/unit/unit.h"
 
 enum { ITEMS = 12 };

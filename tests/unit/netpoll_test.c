@@ -1,5 +1,5 @@
 /* Gs that wait for descriptors. A lost edge hangs the scene. */
-#include "runtime/netpoll.h"
+#include "runtime/wait/netpoll.h"
 #include "tests/unit/stage.h"
 
 #include <fcntl.h>

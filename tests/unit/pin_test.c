@@ -1,6 +1,6 @@
 /* Gs that are locked to their Ms, and what becomes of those Ms. */
-#include "runtime/pin.h"
-#include "runtime/poke.h"
+#include "runtime/core/poke.h"
+#include "runtime/sched/pin.h"
 #include "tests/unit/stage.h"
 
 #include <sys/prctl.h>
@@ -64,9 +64,9 @@ TEST(a_tainted_m_exits_with_its_g) {
 }
 
 static enum step taint_lasting_m(struct actor *self) {
-    if (self->index) m_self()->lasting = true;
+    if (self->index) m_self()->must_stay = true;
     CHECK(pin_self(&self->g, BARROW_LOCK_STATE) == PIN_HERE);
-    m_self()->lasting = true;
+    m_self()->must_stay = true;
     m_tids[self->index] = m_self()->tid;
     return actor_leave(self);
 }
@@ -87,10 +87,10 @@ TEST(a_tainted_m_stays_only_for_what_other_gs_tied_to_it) {
 static enum step nest(struct actor *self) {
     struct g *g = &self->g;
     CHECK(pin_self(g, BARROW_LOCK_ASKED) == PIN_HERE && pin_self(g, BARROW_LOCK_ASKED) == PIN_HERE);
-    CHECK(pin_self(g, BARROW_LOCK_RESOURCE) == PIN_HERE && m_self()->tainted);
+    CHECK(pin_self(g, BARROW_LOCK_RESOURCE) == PIN_HERE && m_self()->has_private_state);
     pin_release(g, BARROW_LOCK_RESOURCE);
     pin_release(g, BARROW_LOCK_ASKED);
-    CHECK(g->locked_m == m_self() && !m_self()->tainted);
+    CHECK(g->locked_m == m_self() && !m_self()->has_private_state);
     pin_release(g, BARROW_LOCK_ASKED);
     pin_release(g, BARROW_LOCK_ASKED);
     CHECK(!g->locked_m && m_is_clean(m_self()) && !gs.locked);
@@ -224,9 +224,9 @@ static void check_errand_done(struct actor *self) {
 
 static enum step send_errand(struct actor *self) {
     if (self->round++ < 10) return actor_nap(self, 100 * MICROSECOND);
-    CHECK(poke_errand(NULL, SYS_prctl, (uint64_t[6]){PR_SET_TIMERSLACK, ODD_SLACK}) == 0);
-    CHECK(poke_errand(ms.sysmon, SYS_prctl, (uint64_t[6]){PR_GET_TIMERSLACK}) == ODD_SLACK);
-    CHECK(poke_errand(ms.first, SYS_gettid, (uint64_t[6]){0}) == runtime.pid);
+    CHECK(poke_remote_call(NULL, SYS_prctl, (uint64_t[6]){PR_SET_TIMERSLACK, ODD_SLACK}) == 0);
+    CHECK(poke_remote_call(ms.sysmon, SYS_prctl, (uint64_t[6]){PR_GET_TIMERSLACK}) == ODD_SLACK);
+    CHECK(poke_remote_call(ms.first, SYS_gettid, (uint64_t[6]){0}) == runtime.pid);
     for (unsigned i = 0; i < ACTORS; i++) {
         struct actor *checker = actor_make(lock_self, i);
         checker->program = check_errand_done;

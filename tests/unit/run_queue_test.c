@@ -1,4 +1,4 @@
-#include "runtime/p.h"
+#include "runtime/core/p.h"
 #include "tests/unit/unit.h"
 
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "shim/settings.h"
+#include "shim/load/settings.h"
 #include "tests/unit/unit.h"
 
 static struct settings settings;

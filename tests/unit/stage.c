@@ -1,9 +1,9 @@
 #include "tests/unit/stage.h"
 
-#include "runtime/log.h"
-#include "runtime/poke.h"
-#include "runtime/schedule.h"
-#include "runtime/status.h"
+#include "runtime/base/log.h"
+#include "runtime/core/poke.h"
+#include "runtime/monitor/status.h"
+#include "runtime/sched/schedule.h"
 
 #include <limits.h>
 #include <linux/futex.h>

@@ -5,7 +5,8 @@
  * locked G, and the G's own registers. Each run is a child process, since the scheduler cannot be
  * stopped. Ms have no TLS of their own, so actors call no libc and use CHECK instead of cmocka. */
 #pragma once
-#include "runtime/handoff.h"
+#include "runtime/runtime.h"
+#include "runtime/wait/handoff.h"
 #include "tests/unit/unit.h"
 
 struct actor {

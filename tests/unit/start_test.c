@@ -1,6 +1,6 @@
 /* A start that fails leaves the process as it was, since the program then runs natively. */
-#include "runtime/hidden_fd.h"
-#include "runtime/text.h"
+#include "runtime/base/hidden_fd.h"
+#include "runtime/base/text.h"
 #include "tests/unit/stage.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "runtime/timer.h"
+#include "runtime/base/timer.h"
 #include "tests/unit/unit.h"
 
 #include <pthread.h>

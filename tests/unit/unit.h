@@ -1,6 +1,6 @@
 /* cmocka, and random choices that can be repeated. */
 #pragma once
-#include "runtime/base.h"
+#include "runtime/base/base.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

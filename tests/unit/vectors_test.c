@@ -1,5 +1,5 @@
 /* This file is built without vector registers, so only its assembly touches them. */
-#include "runtime/vectors.h"
+#include "runtime/core/vectors.h"
 #include "tests/unit/unit.h"
 
 static const uint8_t pattern[32] = "a value in both halves of ymm5.";

@@ -29,7 +29,7 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 # The library's own parsers, so that `run` refuses exactly what the library would complain of.
-set(parsers settings.c foreign/signature.c foreign/token.c foreign/type_names.c)
+set(parsers load/settings.c foreign/signature.c foreign/token.c foreign/type_names.c)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/shim/)
 add_executable(barrow main.c ${sources} ${parsers})
 target_include_directories(barrow PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})

@@ -4,7 +4,7 @@
 #include "launch/preload.h"
 #include "launch/program.h"
 #include "shim/foreign/signature.h"
-#include "shim/settings.h"
+#include "shim/load/settings.h"
 
 #include <assert.h>
 #include <errno.h>

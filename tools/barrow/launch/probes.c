@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "launch/preload.h"
-#include "shim/settings.h"
+#include "shim/load/settings.h"
 
 #include <asm/hwcap2.h>
 #include <errno.h>

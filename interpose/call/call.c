@@ -1,0 +1,122 @@
+#include "interpose/call/call.h"
+
+#include "runtime/sched/pin.h"
+
+#define PIN_RETRY (20 * MILLISECOND)
+
+/* What each call has been seen to do; see runtime/wait/handoff.c. The last is for unknown calls. */
+static int16_t sleepiness[CALL_COUNT + 1];
+
+long timespec_copy_in(uintptr_t address, nanos *time) {
+    struct timespec given;
+    if (!copy_in(&given, address, sizeof given)) return -EFAULT;
+    if (given.tv_sec < 0 || (uint64_t)given.tv_nsec >= SECOND) return -EINVAL;
+    *time = nanos_of(given);
+    return 0;
+}
+
+nanos call_time_left(const struct thread *t) {
+    if (t->call.until == NEVER || t->call.until == 0) return t->call.until;
+    nanos left = t->call.until - clock_read(t->call.clock);
+    return MAX(left, 0);
+}
+
+long call_wait(struct thread *t, enum barrow_wait reason, uint64_t subject, long if_signalled,
+               long if_late) {
+    nanos deadline = t->call.until;
+    if (deadline != NEVER) {
+        nanos left = call_time_left(t);
+        if (!left) return if_late;
+        if (t->call.clock != CLOCK_MONOTONIC) deadline = nanos_add(clock_now(), left);
+    }
+    if (signal_interrupts(t)) return if_signalled;
+    handoff_cancel(&t->g);
+    t->call.waited = true;
+    g_park(&t->g, reason, subject, deadline);
+    return CALL_PARKED;
+}
+
+static bool is_interrupted(struct thread *t) {
+    if (!t->call.committed) return signal_interrupts(t);
+    signals_sort_caught(t);
+    return false;
+}
+
+/* On Linux a file call would be under way, and no signal would fail it. */
+COLD long call_await_turn(struct thread *t, const struct lane *lane) {
+    bool for_peers = lane->bound == bounds.all;
+    if (is_interrupted(t)) {
+        t->g.keeps_place = !for_peers;
+        return for_peers ? RESTART_IF_ASKED : RESTART_ALWAYS;
+    }
+    t->call.waited |= for_peers;
+    g_park(&t->g, BARROW_WAIT_QUEUE, bound_index(lane->bound), NEVER);
+    return CALL_PARKED;
+}
+
+long call_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
+    struct m *m = m_self();
+    long result = t->call.waited ? RESTART_IF_ASKED : RESTART_ALWAYS;
+    while (!is_interrupted(t)) {
+        m_share_work(m);
+        long outcome = interruptible_call(number, a);
+        if (outcome != RESTART_ALWAYS) result = outcome;
+        if (LIKELY(!m->attention)) break;
+        /* One of barrow's own signals must not show. But close has closed, whatever it returns. */
+        if (result != RESTART_ALWAYS && result != RESTART_IF_ASKED &&
+            (result != -EINTR || number == SYS_close))
+            break;
+    }
+    return result;
+}
+
+/* In one piece, since each return after a real call is mispredicted. */
+WHOLE long call_blocking(struct thread *t, struct admission admission, long number,
+                         const uint64_t a[6]) {
+    if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
+    long result = call_in_kernel(t, number, a);
+    handoff_end(&t->g);
+    return result;
+}
+
+long call_quick(struct thread *t) { return call_at_once(number_of(t), arguments_of(t)); }
+
+long call_may_wait(struct thread *t) {
+    return call_blocking(t, may_wait(t), number_of(t), arguments_of(t));
+}
+
+struct admission surely_waits(void) {
+    return (struct admission){.lane = bound_lane(BARROW_BOUND_PEERS, LANE_OPEN_FILE)};
+}
+
+struct admission may_wait(const struct thread *t) {
+    struct admission admission = surely_waits();
+    admission.sleepiness = &sleepiness[MIN((unsigned long)number_of(t), CALL_COUNT)];
+    return admission;
+}
+
+struct admission releases(const struct thread *t) {
+    struct admission admission = may_wait(t);
+    admission.forced = true;
+    return admission;
+}
+
+long call_pin(struct thread *t, enum barrow_lock reason) {
+    enum pin_result result = pin_self(&t->g, reason);
+    if (result != PIN_LATER) return result == PIN_MOVE ? CALL_MOVES : 0;
+    if (signal_interrupts(t)) return RESTART_ALWAYS;
+    g_park(&t->g, BARROW_WAIT_QUEUE, BARROW_BOUND_PEERS, clock_now() + PIN_RETRY);
+    return CALL_PARKED;
+}
+
+static bool wake_if_on_wall_clock(struct g *g, void *unused) {
+    (void)unused;
+    if (thread_of(g)->call.clock != CLOCK_MONOTONIC) g_wake_behind(g);
+    return false;
+}
+
+void calls_follow_wall_clock(void) {
+    lock(&gs.lock);
+    gs_visit(wake_if_on_wall_clock, NULL);
+    unlock(&gs.lock);
+}

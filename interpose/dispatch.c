@@ -1,0 +1,63 @@
+/* Leads a system call to its handler, and the handler's result back to the scheduler. */
+#include "interpose/interpose.h"
+#include "interpose/process/process.h"
+#include "interpose/table.h"
+#include "runtime/core/poke.h"
+
+#include <linux/futex.h>
+
+static INLINE void set_result(struct thread *t, long result) {
+    if (UNLIKELY(result == RESTART_ALWAYS || result == RESTART_IF_ASKED)) {
+        if (signal_restarts_call(t, result == RESTART_ALWAYS)) {
+            registers_rewind_call(registers_of(t));
+            t->g.exact = true;
+            return;
+        }
+        result = -EINTR;
+    }
+    registers_set_result(registers_of(t), result);
+}
+
+static INLINE enum step call_conclude(struct thread *t, long result) {
+    struct g *g = &t->g;
+    if (result == CALL_PARKED) return STEP_PARK;
+    if (UNLIKELY(result == CALL_MOVES)) return STEP_MOVE;
+    if (t->call.cleanup) t->call.cleanup(t);
+    handoff_cancel(g);
+    if (result == CALL_EXITS) return STEP_EXIT;
+    if (result != CALL_JUMPED) set_result(t, result == CALL_YIELDS ? 0 : result);
+    if (UNLIKELY(t->signals.mask_is_replaced)) signal_mask_put_back(t);
+    return result == CALL_YIELDS ? STEP_YIELD : STEP_DONE;
+}
+
+static enum step call_step(struct g *g) {
+    struct thread *t = thread_of(g);
+    return call_conclude(t, t->call.handler(t));
+}
+
+/* Callers of libc expect no vector register to survive, so only its own code matters. That may be
+ * compiled for AVX, but keeps nothing so wide across a futex call. It waits with a bit set only in
+ * one small function, which has no use for vectors at all. */
+static enum vector_extent vector_extent_of(struct thread *t) {
+    if (!range_has(interpose.libc, registers_pc(registers_of(t)))) return VECTORS_ALL;
+    if (number_of(t) != SYS_futex) return VECTORS_BASIC;
+    return (arguments_of(t)[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET ? VECTORS_CONTROL
+                                                                      : VECTORS_XMM;
+}
+
+struct g *interpose_call(struct g *g) {
+    struct thread *t = thread_of(g);
+    struct m *m = m_self();
+    poke_check_p(m);
+    const struct call_kind *kind = call_kind_find(t);
+    t->call = (struct call){
+        .kind = kind, .handler = kind->handler, .until = NEVER, .clock = CLOCK_MONOTONIC};
+    t->signals.may_have_heard |= !kind->reveals_no_signal;
+    if (UNLIKELY(PEEK(t->filter))) seccomp_judge(t);
+    g->exact = false;
+    g->vector_extent = vector_extent_of(t);
+    g->step = call_step;
+    /* After a real call the processor mispredicts every return, so the fewer frames the better. */
+    long result = t->call.handler == call_quick ? call_quick(t) : t->call.handler(t);
+    return schedule_after_step(m, g, call_conclude(t, result));
+}

@@ -1,0 +1,246 @@
+#include "interpose/fd/fd.h"
+
+#include "runtime/base/pool.h"
+
+#include <fcntl.h>
+#include <linux/major.h>
+#include <linux/perf_event.h>
+#include <netinet/in.h>
+#include <sys/stat.h>
+
+enum { SLOTS = 1 << 15, BLOCKS = 1 << 16 };
+
+typedef struct descriptor *_Atomic slot;
+
+static struct {
+    struct lock lock; /* for growing, and the pool */
+    slot *_Atomic *blocks;
+    struct pool pool;
+    _Atomic unsigned end; /* no higher number has an entry */
+    _Atomic int last_owner;
+} table PER_PROCESS;
+
+/* Odd, so that it never equals a private_in of zero. */
+_Atomic uint32_t descriptor_epoch = 1;
+
+/* Stands in where nothing may be known, or nothing can be remembered. */
+static struct descriptor opaque = {.kind = KIND_DEVICE};
+
+bool descriptors_start(void) { return (table.blocks = pages_map(BLOCKS * sizeof *table.blocks)); }
+void descriptors_stop(void) { pages_unmap((void *)table.blocks, BLOCKS * sizeof *table.blocks); }
+
+static bool has_own_table(const struct thread *t) {
+    return t->g.record.locks & BARROW_LOCK_FILE_TABLE;
+}
+
+static struct descriptor *entry_find(unsigned fd) {
+    if (fd >= ACQUIRE(table.end)) return NULL;
+    slot *block = ACQUIRE(table.blocks[fd / SLOTS]);
+    return block ? ACQUIRE(block[fd % SLOTS]) : NULL;
+}
+
+static struct descriptor *entry_make(unsigned fd) {
+    struct descriptor *d = entry_find(fd);
+    if (LIKELY(d)) return d;
+    lock(&table.lock);
+    slot *block = table.blocks[fd / SLOTS];
+    if (!block) table.blocks[fd / SLOTS] = block = pages_map_vital(SLOTS * sizeof *block);
+    if (block && !(d = block[fd % SLOTS]) && (d = pool_take(&table.pool, sizeof *d))) {
+        d->source.fd = (int)fd;
+        block[fd % SLOTS] = d;
+        if (fd >= table.end) table.end = fd + 1;
+    }
+    unlock(&table.lock);
+    return d;
+}
+
+/* The caller holds the source's lock. Any waiters find that the generation has changed. */
+static void entry_clear(struct descriptor *d, bool file_ends) {
+    netpoll_forget(&d->source, file_ends);
+    for (enum role role = READER; role < ROLES; role++)
+        FOR_EACH (waiter, &d->source.waiters[role], struct poll_waiter, link)
+            g_wake_behind(waiter->g);
+    STORE(d->kind, KIND_UNKNOWN);
+    STORE(d->bound, 0);
+    d->device = 0;
+    STORE(d->private_in, 0);
+    STORE(d->has_low_water, false);
+    STORE(d->is_local, true);
+    STORE(d->owner, 0);
+    STORE(d->drained, 0);
+    d->timeouts[READER] = d->timeouts[WRITER] = TIMEOUT_UNKNOWN;
+}
+
+int socket_option(int fd, int name) {
+    int value = 0;
+    sys(SYS_getsockopt, fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
+    return value;
+}
+
+static bool is_terminal(unsigned major) {
+    enum { ACM = 166, USB_SERIAL = 188, LOW_DENSITY_SERIAL = 204, HYPERVISOR = 229 };
+    return (major >= PTY_MASTER_MAJOR && major <= TTYAUX_MAJOR) ||
+           major - UNIX98_PTY_MASTER_MAJOR < 2 * UNIX98_PTY_MAJOR_COUNT || major == ACM ||
+           major == USB_SERIAL || major == LOW_DENSITY_SERIAL || major == HYPERVISOR;
+}
+
+/* Its reads never wait, whatever poll says. */
+static bool is_counter(int fd) {
+    return sys(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &(uint64_t){0}) == 0;
+}
+
+static enum descriptor_kind kind_from(int fd, const struct statx *about) {
+    switch (about->stx_mode & S_IFMT) {
+    case 0: return is_counter(fd) ? KIND_DEVICE : KIND_EVENT;
+    case S_IFIFO: return KIND_PIPE;
+    case S_IFCHR: return is_terminal(about->stx_rdev_major) ? KIND_TERMINAL : KIND_DEVICE;
+    case S_IFSOCK:
+        switch (socket_option(fd, SO_TYPE)) {
+        case 0: return KIND_DEVICE;
+        case SOCK_STREAM: return KIND_STREAM;
+        default: return KIND_DATAGRAM;
+        }
+    default: return KIND_FILE;
+    }
+}
+
+/* AT_STATX_DONT_SYNC keeps a network or FUSE filesystem from asking its server. */
+static struct descriptor *examine(int fd) {
+    if (fd < 0 || hidden_fd_is(fd)) return NULL;
+    struct descriptor *d = entry_find((unsigned)fd);
+    uint16_t generation = d ? d->source.generation : 0;
+    struct statx about;
+    long result = sys(SYS_statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE, &about);
+    if (result == -EBADF) return NULL;
+    if (!d && (d = entry_make((unsigned)fd))) generation = d->source.generation;
+    if (!d) return &opaque;
+    enum descriptor_kind kind = result < 0 ? KIND_DEVICE : kind_from(fd, &about);
+    bool has_low_water = kind == KIND_STREAM && socket_option(fd, SO_RCVLOWAT) > 1;
+    lock(&d->source.lock);
+    if (d->source.generation == generation && d->kind == KIND_UNKNOWN) {
+        if (kind == KIND_FILE)
+            d->device = (uint64_t)about.stx_dev_major << 32 | about.stx_dev_minor;
+        STORE(d->bound, 0); /* what the path suggested gives way to the device */
+        STORE(d->is_local, true);
+        STORE(d->has_low_water, has_low_water);
+        RELEASE(d->kind, kind);
+    }
+    unlock(&d->source.lock);
+    return PEEK(d->kind) ? d : &opaque;
+}
+
+struct descriptor *descriptor_known(const struct thread *t, long fd) {
+    return has_own_table(t) ? NULL : entry_find((unsigned)fd);
+}
+
+struct descriptor *descriptor_of(const struct thread *t, long fd) {
+    if (UNLIKELY(t->verbatim || has_own_table(t))) return hidden_fd_is((int)fd) ? NULL : &opaque;
+    struct descriptor *d = entry_find((unsigned)fd);
+    return LIKELY(d && ACQUIRE(d->kind)) ? d : examine((int)fd);
+}
+
+long descriptor_created(const struct thread *t, long fd) {
+    struct descriptor *d = fd < 0 ? NULL : descriptor_known(t, fd);
+    if (d) descriptor_misjudged(d);
+    return fd;
+}
+
+long descriptor_opened(const struct thread *t, long fd, enum descriptor_kind kind,
+                       bool nonblocking) {
+    struct descriptor *d = fd < 0 || has_own_table(t) ? NULL : entry_make((unsigned)fd);
+    if (!d) return fd;
+    lock(&d->source.lock);
+    entry_clear(d, true);
+    STORE(d->nonblocking, nonblocking);
+    STORE(d->private_in, PEEK(descriptor_epoch));
+    RELEASE(d->kind, kind);
+    unlock(&d->source.lock);
+    return fd;
+}
+
+void descriptor_misjudged(struct descriptor *d) {
+    if (d == &opaque) return;
+    lock(&d->source.lock);
+    if (!d->orphan.open) entry_clear(d, true);
+    unlock(&d->source.lock);
+}
+
+bool descriptor_leave_to_kernel(struct descriptor *d) {
+    if (d == &opaque) return false;
+    lock(&d->source.lock);
+    bool was_in = d->source.added;
+    enum descriptor_kind kind = PEEK(d->kind);
+    if (!d->source.barred) entry_clear(d, false);
+    d->source.barred = true;
+    RELEASE(d->kind, kind);
+    unlock(&d->source.lock);
+    return was_in;
+}
+
+/* Runs under the lock of the hidden list, which is otherwise taken inside a source's. It cannot
+ * deadlock: an orphan's own lock is never held while the list is wanted. */
+static void orphan_moved(struct hidden_fd *orphan, int old_number) {
+    (void)old_number;
+    struct descriptor *d = CONTAINER_OF(orphan, struct descriptor, orphan);
+    lock(&d->source.lock);
+    netpoll_resume(&d->source, orphan->number);
+    unlock(&d->source.lock);
+}
+
+/* On Linux a call in progress keeps its file open, and goes on with it. */
+static bool make_orphan(struct descriptor *d, unsigned fd) {
+    d->orphan.moved = orphan_moved;
+    if (hidden_fd_duplicate(&d->orphan, (int)fd) < 0) return false;
+    netpoll_resume(&d->source, d->orphan.number);
+    table.blocks[fd / SLOTS][fd % SLOTS] = NULL;
+    return true;
+}
+
+void descriptors_closing(const struct thread *t, unsigned first, unsigned last) {
+    if (has_own_table(t)) return;
+    for (unsigned fd = first; fd <= last && fd < PEEK(table.end); fd++) {
+        struct descriptor *d = entry_find(fd);
+        if (!d) continue;
+        lock(&d->source.lock);
+        if (d == entry_find(fd) && !(netpoll_has_waiters(&d->source) && make_orphan(d, fd)))
+            entry_clear(d, descriptor_is_private(d));
+        unlock(&d->source.lock);
+    }
+}
+
+void descriptor_unlock_after_leaving(struct descriptor *d) {
+    bool ends = UNLIKELY(d->orphan.open) && !netpoll_has_waiters(&d->source);
+    if (ends) entry_clear(d, false);
+    unlock(&d->source.lock);
+    if (!ends) return;
+    hidden_fd_close(&d->orphan);
+    lock(&table.lock);
+    pool_give(&table.pool, d);
+    unlock(&table.lock);
+}
+
+void descriptor_name_thread(const struct thread *t, long fd, int tid) {
+    struct descriptor *d = has_own_table(t) ? NULL : entry_make((unsigned)fd);
+    if (!d) return;
+    if (tid || d->owner == table.last_owner) table.last_owner = tid;
+    d->owner = tid;
+    if (tid) process_signals.for_owners |= SIGNAL_BIT(SIGIO);
+}
+
+/* Without F_SETSIG the signal does not say which descriptor sent it. */
+int descriptor_signal_owner(const siginfo_t *info) {
+    if (info->si_code == SI_KERNEL) return info->si_signo == SIGIO ? table.last_owner : 0;
+    if (info->si_code != SI_SIGIO && (info->si_code < POLL_IN || info->si_code > POLL_HUP))
+        return 0;
+    struct descriptor *d = entry_find((unsigned)info->si_fd);
+    return d ? d->owner : 0;
+}
+
+long call_on_terminal(struct thread *t, long number, const uint64_t a[6]) {
+    uint64_t open = (SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU)) & ~PEEK(t->signals.mask);
+    if (t->verbatim) return call_blocking(t, may_wait(t), number, a);
+    m_mask(SIG_UNBLOCK, open);
+    long result = call_blocking(t, may_wait(t), number, a);
+    m_mask(SIG_BLOCK, open);
+    return result;
+}

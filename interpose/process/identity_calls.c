@@ -1,0 +1,36 @@
+/* A thread's id, and the addresses that it registers with the kernel. */
+#include "interpose/process/process.h"
+
+#include <linux/futex.h>
+
+long call_gettid(struct thread *t) { return tid_of(t); }
+
+long call_set_tid_address(struct thread *t) {
+    t->tid_word = arguments_of(t)[0];
+    return tid_of(t);
+}
+
+long call_set_robust_list(struct thread *t) {
+    if (arguments_of(t)[1] != sizeof(struct robust_list_head)) return -EINVAL;
+    t->robust_list = arguments_of(t)[0];
+    return 0;
+}
+
+long call_get_robust_list(struct thread *t) {
+    const uint64_t *a = arguments_of(t);
+    int tid = (int)a[0] ? (int)a[0] : tid_of(t);
+    if (!tid_is_ours(tid)) return call_quick(t);
+    lock(&gs.lock);
+    struct thread *other = thread_find(tid);
+    uintptr_t list = other ? other->robust_list : 0;
+    unlock(&gs.lock);
+    if (!other) return -ESRCH;
+    size_t size = sizeof(struct robust_list_head);
+    return copy_out(a[2], &size, sizeof size) && copy_out(a[1], &list, sizeof list) ? 0 : -EFAULT;
+}
+
+/* The kernel restarts a sequence when it moves an M, but would not know when barrow moves a G. */
+long call_rseq(struct thread *t) {
+    (void)t;
+    return -ENOSYS;
+}

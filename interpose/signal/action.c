@@ -1,0 +1,145 @@
+/* The program's actions. The kernel's table mirrors them, with barrow's handler in place of the
+ * program's, and for signals that an M never blocks. */
+#include "interpose/signal/signal.h"
+#include "runtime/core/poke.h"
+
+enum { FLAG_RESTORER = 0x04000000, FLAG_EXPOSE_TAGBITS = 0x800 };
+
+#define KNOWN_FLAGS                                                                                \
+    (SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER |             \
+     (uint32_t)SA_RESETHAND | FLAG_RESTORER | FLAG_EXPOSE_TAGBITS)
+#define IGNORED_BY_DEFAULT                                                                         \
+    (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH))
+
+_Atomic uint64_t signals_handled PER_PROCESS;
+
+static struct {
+    struct lock lock;
+    struct action all[SIGNALS + 1];
+} actions PER_PROCESS;
+
+static void tell_kernel(int signal, const struct action *action) {
+    sys(SYS_rt_sigaction, signal, action, NULL, sizeof action->mask);
+}
+
+static bool is_caught(int signal, const struct action *action) {
+    uint64_t anyway = action->handler == (uintptr_t)SIG_IGN ? ALWAYS_CAUGHT : ALWAYS_OPEN;
+    return action_has_handler(action) || (SIGNAL_BIT(signal) & anyway);
+}
+
+static void mirror(int signal) {
+    const struct action *action = &actions.all[signal];
+    /* The handler reads the program's code, so it must be able to take a fault. */
+    struct action own = {.handler = (uintptr_t)interpose.catch_signal,
+                         .flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART | FLAG_RESTORER |
+                                  (action->flags & (SA_NOCLDSTOP | SA_NOCLDWAIT)),
+                         .restorer = (uintptr_t)interpose.restorer,
+                         .mask = ~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))};
+    tell_kernel(signal, is_caught(signal, action) ? &own : action);
+    uint64_t others = signals_handled & ~SIGNAL_BIT(signal);
+    signals_handled = others | (action_has_handler(action) ? SIGNAL_BIT(signal) : 0);
+}
+
+void actions_adopt(void) {
+    for (int signal = 1; signal <= SIGNALS; signal++) {
+        struct action *action = &actions.all[signal];
+        sys(SYS_rt_sigaction, signal, NULL, action, sizeof action->mask);
+        if (is_caught(signal, action)) mirror(signal);
+    }
+}
+
+void actions_copy(struct action all[SIGNALS + 1]) {
+    lock(&actions.lock);
+    memcpy(all, actions.all, sizeof actions.all);
+    unlock(&actions.lock);
+}
+
+void actions_restore(const struct action all[SIGNALS + 1], bool keep_handlers) {
+    for (int signal = 1; signal <= SIGNALS; signal++)
+        if (!(SIGNAL_BIT(signal) & UNBLOCKABLE) &&
+            (keep_handlers || !action_has_handler(&all[signal])))
+            tell_kernel(signal, &all[signal]);
+}
+
+void actions_show_ignored(bool show) {
+    bool any = false;
+    lock(&actions.lock);
+    for (int signal = 1; signal <= SIGNALS; signal++) {
+        if (!(SIGNAL_BIT(signal) & ALWAYS_CAUGHT) ||
+            actions.all[signal].handler != (uintptr_t)SIG_IGN)
+            continue;
+        any = true;
+        if (show)
+            tell_kernel(signal, &actions.all[signal]);
+        else
+            mirror(signal);
+    }
+    unlock(&actions.lock);
+    /* Pokes may have been discarded meanwhile, and any remote call makes up for them. */
+    if (any && !show) poke_remote_call(NULL, SYS_getpid, (uint64_t[6]){0});
+}
+
+struct action action_of(int signal, bool delivering) {
+    lock(&actions.lock);
+    struct action action = actions.all[signal];
+    if (delivering && action_has_handler(&action) && (action.flags & (uint32_t)SA_RESETHAND)) {
+        actions.all[signal].handler = (uintptr_t)SIG_DFL;
+        mirror(signal);
+    }
+    unlock(&actions.lock);
+    return action;
+}
+
+bool action_ignores(int signal, const struct action *action) {
+    return action->handler == (uintptr_t)SIG_IGN ||
+           (action->handler == (uintptr_t)SIG_DFL && (SIGNAL_BIT(signal) & IGNORED_BY_DEFAULT));
+}
+
+long call_sigaction(struct thread *t) {
+    const uint64_t *a = arguments_of(t);
+    int signal = (int)a[0];
+    struct action action = {0};
+    if (a[3] != sizeof action.mask) return -EINVAL;
+    if (a[1] && !copy_in(&action, a[1], sizeof action)) return -EFAULT;
+    if (signal < 1 || signal > SIGNALS || (a[1] && (SIGNAL_BIT(signal) & UNBLOCKABLE)))
+        return -EINVAL;
+    if (a[1]) {
+        signals_collect(); /* what was sent before gets the old action */
+        if (signal_interrupts(t)) return RESTART_ALWAYS;
+    }
+    action.flags &= KNOWN_FLAGS;
+    action.mask &= ~UNBLOCKABLE;
+    lock(&actions.lock);
+    struct action old = actions.all[signal];
+    if (a[1]) {
+        actions.all[signal] = action;
+        mirror(signal);
+    }
+    unlock(&actions.lock);
+    if (a[1] && action_ignores(signal, &action)) signals_discard(SIGNAL_BIT(signal));
+    return a[2] && !copy_out(a[2], &old, sizeof old) ? -EFAULT : 0;
+}
+
+static void queue_on_m(const siginfo_t *info) {
+    sys(SYS_rt_tgsigqueueinfo, runtime.pid, m_self()->tid, info->si_signo, info);
+}
+
+/* The signal arrives as the kernel loads the G's registers, so those are what a core file shows. */
+void signal_kill_process(struct thread *t, const siginfo_t *info) {
+    m_mask(SIG_SETMASK, ~0UL);
+    lock(&actions.lock); /* for good, so that nobody installs a handler */
+    tell_kernel(info->si_signo, &(struct action){0});
+    queue_on_m(info);
+    ucontext_t context = {.uc_stack = m_signal_stack(m_self())};
+    registers_to_context(&context.uc_mcontext, registers_of(t));
+    context.uc_sigmask.__val[0] = ~SIGNAL_BIT(info->si_signo);
+    real_sigreturn(&context);
+}
+
+void signal_act_by_default(struct thread *t, const siginfo_t *info) {
+    uint64_t bit = SIGNAL_BIT(info->si_signo);
+    if (runtime.pid == 1) return; /* the kernel spares a namespace's first process */
+    if (!(bit & STOPS)) signal_kill_process(t, info);
+    queue_on_m(info);
+    m_mask(SIG_SETMASK, m_mask(SIG_UNBLOCK, bit));
+}

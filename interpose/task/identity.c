@@ -1,0 +1,64 @@
+/* Which thread is which: ids, names, and where it was created. */
+#include "interpose/arch/program.h"
+#include "interpose/task/task.h"
+#include "runtime/core/poke.h"
+
+#include <linux/prctl.h>
+
+static bool is_locked_to(struct g *g, void *tid) {
+    struct m *m = PEEK(g->locked_m);
+    return m && m->tid == *(int *)tid;
+}
+
+struct thread *thread_find(int tid) {
+    struct g *g = g_find(tid);
+    if (!g && tid < G_TID_FIRST && PEEK(gs.locked)) g = gs_visit(is_locked_to, &tid);
+    return thread_of(g);
+}
+
+bool tid_is_ours(int tid) {
+    return tid >= G_TID_FIRST || tid == runtime.pid || sys(SYS_tgkill, runtime.pid, tid, 0) == 0;
+}
+
+static struct m *any_clean_m(void) {
+    return !m_self()->has_private_state   ? m_self()
+           : !ms.first->has_private_state ? ms.first
+                                          : ms.sysmon;
+}
+
+int tid_in_kernel(int tid) {
+    if (tid < G_TID_FIRST) return tid;
+    lock(&gs.lock);
+    struct g *g = g_find(tid);
+    tid = !g ? -ESRCH : g->locked_m ? g->locked_m->tid : any_clean_m()->tid;
+    unlock(&gs.lock);
+    return tid;
+}
+
+bool thread_name_get(int tid, char name[16]) {
+    lock(&gs.lock);
+    struct thread *t = thread_find(tid);
+    if (t) memcpy(name, t->g.record.name, sizeof t->g.record.name);
+    unlock(&gs.lock);
+    return t;
+}
+
+/* The first thread's name is the process's, so the kernel is told too. */
+bool thread_name_set(int tid, const char *name, size_t length) {
+    char kept[16] = {0};
+    memcpy(kept, name, MIN(length, sizeof kept - 1));
+    lock(&gs.lock);
+    struct thread *t = thread_find(tid);
+    if (t) memcpy(t->g.record.name, kept, sizeof kept);
+    unlock(&gs.lock);
+    if (t && tid == runtime.pid)
+        poke_remote_call(ms.first, SYS_prctl, (uint64_t[6]){PR_SET_NAME, (uintptr_t)kept});
+    return t;
+}
+
+struct creation thread_creation(void) {
+    struct creation creation;
+    bool found = copy_in(&creation, cpu_thread_pointer() + (uintptr_t)interpose.creation_offset,
+                         sizeof creation);
+    return found ? creation : (struct creation){0};
+}

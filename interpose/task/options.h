@@ -1,0 +1,44 @@
+/* What this layer needs from the shim. It does not change once barrow is awake. */
+#pragma once
+#include "runtime/base/lock.h"
+#include "runtime/core/park.h"
+
+#include <ucontext.h>
+
+struct address_range {
+    uintptr_t start, size;
+};
+
+static inline bool range_has(struct address_range range, uintptr_t address) {
+    return address - range.start < range.size;
+}
+
+/* The pthread_create wrapper keeps this in TLS while it runs. */
+struct creation {
+    uintptr_t frame; /* the wrapper's frame pointer */
+    uintptr_t start_routine;
+};
+
+struct interpose_options {
+    void (*catch_signal)(int, siginfo_t *, void *); /* the handler that the kernel knows */
+    void (*restorer)(void);
+    bool (*start_dispatch)(void);           /* on the calling kernel thread */
+    void (*stop_patching)(void);            /* for good: a seccomp filter may forbid its calls */
+    void (*leave_process)(bool own_memory); /* first thing in a child: forget the M */
+    /* Between an address in a stub and the one that the program knows. */
+    uintptr_t (*program_pc)(uintptr_t pc), (*resume_pc)(uintptr_t pc);
+    void (*describe_call_site)(const struct barrow_registers *registers, char *text, size_t size);
+    void (*find_callers)(uintptr_t frame, uint64_t *callers, size_t most);
+    struct address_range libc, libc_syscall_function;
+    ptrdiff_t creation_offset; /* from the thread pointer */
+    bool summary;
+};
+
+extern struct interpose_options interpose;
+
+/* No code is patched across a fork, nor while a child shares the memory: neither child could
+ * handle a patch that is half made. */
+extern struct code_guard {
+    struct lock lock;
+    _Atomic unsigned sharers;
+} code_guard;

@@ -1,0 +1,150 @@
+/* interpose/task: a thread of the program, which is a G and all that the kernel would keep for it.
+ * This folder finds threads by their ids, and runs their seccomp filters. It uses interpose/arch
+ * and runtime/, and handles no call.
+ *
+ * A thread's fields belong to the M that runs it, unless a comment names their guard. A thread that
+ * is found under gs.lock does not exit until that lock is released. */
+#pragma once
+#include "interpose/arch/arch.h"
+#include "interpose/task/options.h"
+#include "runtime/wait/netpoll.h"
+
+struct thread;
+
+/* A handler runs one system call. It returns the result, or one of the values below. After
+ * CALL_PARKED or CALL_MOVES it is called again from the top; see runtime/core/g.h. */
+typedef long handler(struct thread *t);
+
+enum {
+    /* A signal has been taken. These are the kernel's ERESTARTSYS and ERESTARTNOINTR. */
+    RESTART_IF_ASKED = -512,
+    RESTART_ALWAYS = -513,
+
+    CALL_PARKED = -4000,
+    CALL_MOVES = -4001,  /* to the M that the G is now locked to */
+    CALL_YIELDS = -4002, /* it returns 0, once others have run */
+    CALL_EXITS = -4003,
+    CALL_JUMPED = -4004, /* the registers have been set */
+};
+
+static inline bool call_is_unfinished(long result) {
+    return result == CALL_PARKED || result == CALL_MOVES;
+}
+
+enum { CALL_COUNT = 472 };
+
+/* A row of calls.def. */
+struct call_kind {
+    long (*handler)(struct thread *t);
+    bool reveals_no_signal; /* its result cannot tell the G that a signal was sent */
+    /* Which argument is the descriptor, the path, the open flags and a tid, counting from 1. */
+    uint8_t fd, path, flags, tid;
+    uint8_t lane; /* enum lane_kind */
+    bool creates; /* returns a new descriptor */
+};
+
+/* The call in progress. It starts as zeros, with no deadline. */
+struct call {
+    const struct call_kind *kind;
+    long (*handler)(struct thread *t);
+    void (*cleanup)(struct thread *t); /* runs when it ends, however it does */
+    nanos until;                       /* on `clock` */
+    long progress;                     /* the handler's own */
+    uint8_t stage;                     /* the handler's own */
+    uint8_t clock;
+    uint8_t bound;                /* that its path has been found to lead to, or 0 */
+    _Atomic bool polls_in_kernel; /* so a signal for a signalfd must interrupt it */
+    bool waited;
+    bool is_poll;   /* it waits as a read does, but takes no notice of O_NONBLOCK */
+    bool committed; /* it has had an effect, and no signal may end it */
+};
+
+/* The bucket's lock guards a waiter, until `woken` is set. */
+struct futex_waiter {
+    _Atomic uintptr_t word;
+    struct futex_waiter *next, *previous; /* a ring of those on one word */
+    struct futex_waiter *next_word;       /* in the first of each ring */
+    struct thread *thread;
+    uint32_t bitset;
+    _Atomic bool woken;
+    bool in_kernel; /* the G also waits for shared words, and must be woken through `doorbell` */
+};
+
+struct pi_waiter {
+    struct link link;
+    uintptr_t word, requeue_to;
+    _Atomic bool owns;
+};
+
+struct signal_queue {
+    _Atomic uint64_t set;
+    struct list list;
+};
+
+struct thread_signals {
+    _Atomic uint64_t mask;
+    struct signal_queue pending; /* gs.lock */
+    _Atomic uint64_t awaited;    /* by sigtimedwait */
+    struct queued_signal *taken; /* its handler is about to run */
+    uint64_t usual_mask;         /* while a call has replaced it */
+    _Atomic bool has_mask;       /* a new G can be found before it has */
+    bool mask_is_replaced;
+    bool may_have_heard; /* has made a call that could tell it that a signal was sent */
+    struct fault_detail fault;
+    stack_t alternate;
+};
+
+struct thread {
+    struct g g;
+    struct call call;
+    union {
+        struct futex_waiter futex;
+        struct pi_waiter pi;
+        struct {
+            struct futex_waiter *each;
+            _Atomic uint32_t doorbell;
+        } futexes;
+        struct {
+            struct poll_waiter one, *many;
+            size_t count;
+            uint16_t generation; /* of the source that `one` has joined */
+        } io;
+    } wait;
+    const struct filter *_Atomic filter; /* seccomp */
+    bool verbatim; /* descriptor calls reach the kernel as they are, and block its M */
+    struct thread_signals signals;
+    uintptr_t tid_word, robust_list;
+    struct stack *fresh_stack; /* for the thread that it is creating */
+    uint32_t tid_holds;
+    _Atomic bool has_resource; /* is locked for BARROW_LOCK_RESOURCE, with or without `tid_holds` */
+    uint64_t timer_slack;      /* 0: the M's */
+};
+
+static inline struct thread *thread_of(struct g *g) { return (struct thread *)g; }
+static inline struct barrow_registers *registers_of(struct thread *t) {
+    return &t->g.record.registers;
+}
+static inline int tid_of(const struct thread *t) { return t->g.record.tid; }
+static inline long number_of(const struct thread *t) {
+    return registers_call_number(&t->g.record.registers);
+}
+static inline const struct call_kind *call_kind_of(const struct thread *t) { return t->call.kind; }
+static inline const uint64_t *arguments_of(const struct thread *t) {
+    return t->g.record.registers.arg;
+}
+
+/* By its tid, or by that of the M that it is locked to. The caller holds gs.lock. */
+struct thread *thread_find(int tid);
+
+/* Whether the tid is of this process, or could only be. */
+bool tid_is_ours(int tid);
+
+/* The kernel thread that has the state of that thread: its own, or else a clean one. Other
+ * processes' tids come back unchanged. Minus ESRCH if it has exited. */
+int tid_in_kernel(int tid);
+
+bool thread_name_get(int tid, char name[16]);
+bool thread_name_set(int tid, const char *name, size_t length);
+
+/* What the wrapper of pthread_create noted, or zeros outside it. */
+struct creation thread_creation(void);

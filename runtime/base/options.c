@@ -1,0 +1,3 @@
+#include "runtime/base/options.h"
+
+struct runtime_options runtime;

@@ -1,0 +1,97 @@
+/* A wake-up may come at any moment after a step has made itself findable, even before the step has
+ * returned. One word settles who runs the G:
+ *
+ *   AWAKE --commit--> PARKED --wake--> AWAKE      the waker queues it
+ *   AWAKE --wake--> NOTIFIED --commit--> AWAKE    the parker calls the step again
+ *
+ * tests/models/park.pml checks that no wake-up is lost and no G is queued twice. */
+#include "runtime/core/park.h"
+
+enum { AWAKE, PARKED, NOTIFIED };
+
+static void arm_timer(struct m *m, struct g *g) {
+    if (PEEK(g->timer.heap) && g->timer.when == g->deadline) return;
+    timer_disarm(&g->timer);
+    timer_arm(&(m->p ? m->p : sched.ps)->timers, &g->timer, g->deadline);
+    if (!m->p) p_wake(); /* nobody would look at the new deadline otherwise */
+}
+
+bool g_commit_park(struct m *m, struct g *g) {
+    uint8_t reason = g->record.wait;
+    if (g->deadline != NEVER) arm_timer(m, g);
+    g->record.state = BARROW_G_WAITING;
+    g->record.wait_since = (uint64_t)PEEK(clock_coarse);
+    g->busy = false;
+    uint32_t state = AWAKE;
+    if (atomic_compare_exchange_strong(&g->wakefulness, &state, PARKED)) {
+        m->waiting[reason]++;
+        return true;
+    }
+    atomic_exchange(&g->wakefulness, AWAKE);
+    return false;
+}
+
+bool g_claim(struct g *g) {
+    /* It writes even if already NOTIFIED, to order the caller's news before the next step. */
+    uint32_t state = PARKED;
+    while (!atomic_compare_exchange_weak(&g->wakefulness, &state,
+                                         state == PARKED ? AWAKE : NOTIFIED)) {
+    }
+    if (state != PARKED) return false;
+    m_self()->waiting[g->record.wait]--;
+    g->record.state = BARROW_G_RUNNABLE;
+    return true;
+}
+
+/* Saves a locked G the detour through a run queue and another M. */
+static bool ready_directly(struct g *g, struct m *locked_m) {
+    struct p *p = NULL;
+    if (!g->detached && !(p = p_take_idle())) return false;
+    m_wake(locked_m, p); /* the G runs from here on, so nothing of it is read again */
+    return true;
+}
+
+void g_ready(struct g *g, bool next) {
+    struct m *m = m_self(), *locked_m = PEEK(g->locked_m);
+    struct p *p = m->p;
+    if (UNLIKELY(locked_m) && ready_directly(g, locked_m)) return;
+    m->woke = true;
+    if (UNLIKELY(runtime.seed)) {
+        uint64_t choice = random_next(&m->random) % 4;
+        next = choice < 2;
+        if (choice == 3) p = NULL;
+    }
+    if (!p) {
+        global_put(g, URGENT);
+        return;
+    }
+    if (next) {
+        STORE(p->handovers, PEEK(p->handovers) + 1);
+        g = run_queue_put_next(&p->queue, g);
+    }
+    if (g && !run_queue_push(&p->queue, g)) global_put(g, next ? OVERFLOW : URGENT);
+}
+
+void g_wake(struct g *g) {
+    if (g_claim(g)) g_ready(g, true);
+}
+
+void g_wake_behind(struct g *g) {
+    if (g_claim(g)) g_ready(g, false);
+}
+
+void p_run_timers(struct p *p, nanos now) {
+    /* A limit keeps a crowd of sleepers from holding up this M; the rest stay due. */
+    struct timer *timer;
+    for (int left = RUN_QUEUE_SLOTS / 2; left && (timer = timers_take_due(&p->timers, now)); left--)
+        g_wake_behind(CONTAINER_OF(timer, struct g, timer));
+}
+
+void m_share_work_slowly(struct m *m) {
+    struct p *p = m->p;
+    m->woke = false;
+    /* The waker of a lone G often parks next, so a watching M will do; see idle.c. */
+    if (!p || run_queue_length(&p->queue) || global_has_any() ||
+        (PEEK(p->queue.next) && !PEEK(sched.watching) && !PEEK(sched.spinning)))
+        p_wake();
+}

@@ -1,0 +1,37 @@
+/* Parking and waking Gs. */
+#pragma once
+#include "runtime/core/p.h"
+
+/* For a step to return: says why it waits. It is called again at the deadline at the latest. */
+static inline enum step g_park(struct g *g, enum barrow_wait reason, uint64_t subject,
+                               nanos deadline) {
+    g->record.wait = (uint8_t)reason;
+    g->record.wait_on = subject;
+    g->deadline = deadline;
+    return STEP_PARK;
+}
+
+/* Has the G's step called again: next on this P, or behind those already runnable. The pointer may
+ * be stale. These only queue it, so the caller may hold locks; see m_share_work. */
+void g_wake(struct g *g);
+void g_wake_behind(struct g *g);
+
+/* Like g_wake, but if the G was parked it is the caller's to run. */
+bool g_claim(struct g *g);
+
+/* Queues a runnable G that no M has. */
+void g_ready(struct g *g, bool next);
+
+/* After the G has left the M. False if it was woken meanwhile, and is still the caller's. */
+bool g_commit_park(struct m *m, struct g *g);
+
+/* Wakes the Gs whose deadlines on this P have come. */
+void p_run_timers(struct p *p, nanos now);
+
+/* Calls for another M if this one has woken more than it will run. Every M does this before it
+ * runs the program or blocks. */
+void m_share_work_slowly(struct m *m);
+
+static inline void m_share_work(struct m *m) {
+    if (m->woke) m_share_work_slowly(m);
+}

@@ -1,0 +1,39 @@
+/* A poke is the signal with which one M interrupts another, wherever that is in the program. The
+ * poked M then preempts its G, lets that G take a signal, or makes a call for the sender. */
+#pragma once
+#include "runtime/core/m.h"
+
+/* The bits of an M's `door`; poke.c explains them. */
+enum door { SHUT = 1, POKED = 2, PREEMPT = 4, P_TAKEN = 8 };
+
+#define POKE_LOST_AFTER (100 * MILLISECOND)
+
+/* Asks the M to make its G yield. False if no signal was sent: it is in a call, and will
+ * yield after that, or has yet to answer the last poke. */
+bool poke_preempt(struct m *m);
+
+/* Makes a G look at its `attention` soon, wherever it is. The pointer may be stale. */
+void poke_g(struct g *g);
+
+/* Takes the P of an M that was poked long ago while in the program, and has not run since. */
+bool poke_take_p(struct m *m, const struct p *p);
+
+/* In the handler of POKE_SIGNAL. */
+void poke_received(struct m *m);
+
+/* Repeats a poke that is still unanswered. */
+void poke_again(struct m *m);
+
+/* As the program enters barrow: its P may have been taken, and the poke that says so lost. */
+static inline void poke_check_p(struct m *m) {
+    if (UNLIKELY(PEEK(m->door) & P_TAKEN)) poke_again(m);
+}
+
+/* Bracket a real call that a stray poke could cut short. */
+void poke_shut_door(struct m *m);
+void poke_open_door(struct m *m);
+
+/* A remote call has one M, or all for NULL, make a system call for its effect on that kernel
+ * thread. Returns the result of that one, or of the caller, which goes first and whose failure
+ * stops the rest. */
+long poke_remote_call(struct m *m, long number, const uint64_t arguments[6]);

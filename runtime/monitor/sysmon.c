@@ -1,0 +1,85 @@
+#include "runtime/monitor/sysmon.h"
+
+#include "runtime/core/sysmon_identity.h"
+#include "runtime/core/trace.h"
+#include "runtime/core/wake.h"
+#include "runtime/monitor/status.h"
+#include "runtime/monitor/watch.h"
+#include "runtime/wait/handoff.h"
+#include "runtime/wait/netpoll.h"
+
+#define PUBLISH_EVERY (100 * MILLISECOND)
+#define TUNE_EVERY (20 * MILLISECOND)
+#define HOUSEKEEPING_EVERY (2 * SECOND)
+#define NETPOLL_PATIENCE (500 * MICROSECOND)
+
+static struct {
+    nanos next_publish, next_tune, next_housekeeping, next_schedtrace;
+    bool untidy;
+} sysmon PER_PROCESS;
+
+static void sleep_for(nanos length) {
+    uint64_t set = 1UL << (SYSMON_SIGNAL - 1);
+    struct timespec timeout = timespec_of(length);
+    siginfo_t info;
+    if (sys(SYS_rt_sigtimedwait, &set, &info, length == NEVER ? NULL : &timeout, sizeof set) > 0)
+        runtime.hooks.sysmon_signal(&info);
+}
+
+static bool is_due(nanos *next, nanos now, nanos period) {
+    if (now < *next) return false;
+    *next = now + period;
+    return true;
+}
+
+/* Returns when it next has to, even if the process is idle. */
+static nanos do_chores(nanos now) {
+    if (PEEK(wakers.sysmon_wants_m) && !sched.starting &&
+        atomic_exchange(&wakers.sysmon_wants_m, false)) {
+        sched.sleeper_wanted = true;
+        m_create(NULL);
+    }
+    if (is_due(&sysmon.next_tune, now, TUNE_EVERY)) bounds_tune(now);
+    bool reaping = ms.exited.first && ms_reap();
+    if (is_due(&sysmon.next_housekeeping, now, HOUSEKEEPING_EVERY))
+        sysmon.untidy = runtime.hooks.housekeeping(now);
+    sysmon.untidy |= trace_follow_request(now);
+    if (is_due(&sysmon.next_publish, now, PUBLISH_EVERY)) status_publish(now);
+    nanos next = reaping || bounds.queued ? sysmon.next_tune
+                 : sysmon.untidy          ? sysmon.next_housekeeping
+                                          : NEVER;
+    if (!runtime.schedtrace_ms) return next;
+    if (is_due(&sysmon.next_schedtrace, now, runtime.schedtrace_ms * MILLISECOND))
+        status_log_schedtrace(now);
+    return MIN(next, sysmon.next_schedtrace);
+}
+
+/* Pairs with those who take a P or queue for a turn, and then read `resting`. */
+static bool start_resting(nanos next_chore) {
+    wakers.sysmon_resting = true;
+    if (sched.idle_p_count == sched.maxprocs && sched.pollers && !global_has_any() &&
+        !ps_have_unattended_timers() && (!bounds.queued || next_chore <= sysmon.next_tune))
+        return true;
+    wakers.sysmon_resting = false;
+    return false;
+}
+
+void sysmon_run(struct m *m) {
+    sysmon_identity_assume();
+    for (;;) {
+        nanos now = clock_refresh();
+        if (sched.wanting_count) ps_find_ms();
+        netpoll_if_neglected(now, NETPOLL_PATIENCE);
+        struct watch_verdict verdict = watch_ps(now);
+        nanos next = do_chores(now);
+        m_share_work(m);
+        if (verdict.all_quiet && start_resting(next)) {
+            status_publish(now);
+            sleep_for(next == NEVER ? NEVER : next - now);
+            wakers.sysmon_resting = false;
+            sysmon.untidy |= next == NEVER;
+        } else {
+            sleep_for(MIN(verdict.look_again_in, next - now));
+        }
+    }
+}

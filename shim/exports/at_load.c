@@ -1,0 +1,15 @@
+/* What happens when the library is loaded: the optional parts start, if they were asked for. */
+#include "shim/foreign/foreign.h"
+#include "shim/load/load.h"
+#include "shim/yield/yield.h"
+
+__attribute__((constructor)) static void at_load(void) {
+    const struct settings *settings = state_settings();
+    if (settings_exclude_program()) return;
+    if (settings->foreign) {
+        wake_hooks.complain_of_foreign = foreign_complain;
+        wake_hooks.resume_foreign = foreign_resume;
+        foreign_start(settings->foreign);
+    }
+    if (settings->coroutines_yield) coroutines_start();
+}

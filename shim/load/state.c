@@ -1,0 +1,150 @@
+#include "shim/load/load.h"
+
+#include "interpose/interpose.h"
+#include "interpose/signal/signal.h"
+#include "runtime/base/log.h"
+#include "runtime/runtime.h"
+#include "shim/arch/arch.h"
+#include "shim/load/creation.h"
+#include "shim/load/own_stack.h"
+#include "shim/load/request.h"
+
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <link.h>
+#include <pthread.h>
+#include <sys/rseq.h>
+
+enum state { DORMANT, WAKING, ACTIVE, NATIVE };
+
+struct wake_hooks wake_hooks;
+__thread struct creation creation __attribute__((tls_model("initial-exec")));
+
+static _Atomic enum state state;
+static bool has_been_active; /* perhaps in a parent */
+
+__attribute__((visibility("default"))) const uint32_t barrow_layout_version = BARROW_LAYOUT_VERSION;
+
+bool state_is_active(void) { return PEEK(state) == ACTIVE; }
+
+long request(int request, long number, void *pointer) {
+    long result = state_is_active() ? gate_request(request, number, pointer) : 0;
+    return result == -ENOSYS ? 0 : result; /* in a child that shares the memory */
+}
+
+static void leave_process(bool own_memory) {
+    gate_close();
+    if (own_memory) state = DORMANT;
+}
+
+static void find_libc(struct interpose_options *options) {
+    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), *function = dlsym(libc, "syscall");
+    struct dl_find_object object;
+    enum { FUNCTION_SIZE = 48 };
+    if (_dl_find_object(function, &object) != 0) return;
+    uintptr_t start = (uintptr_t)object.dlfo_map_start;
+    options->libc = (struct address_range){start, (uintptr_t)object.dlfo_map_end - start};
+    options->libc_syscall_function = (struct address_range){(uintptr_t)function, FUNCTION_SIZE};
+}
+
+static void find_vdso_clock(void) {
+    void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    int (*function)(clockid_t, struct timespec *);
+    *(void **)&function = vdso ? dlsym(vdso, "__vdso_clock_gettime") : NULL;
+    clock_vdso = function;
+}
+
+/* The kernel would restart a sequence when it moves the M, not when barrow moves the G. Once the
+ * first thread is without, glibc registers no other. */
+static bool rseq_change(int flags) {
+    struct rseq *area = (void *)((char *)__builtin_thread_pointer() + __rseq_offset);
+    if (!__rseq_size || sys(SYS_rseq, area, MAX(__rseq_size, 32), flags, RSEQ_SIG) != 0)
+        return false;
+    if (flags) area->cpu_id = (uint32_t)RSEQ_CPU_ID_REGISTRATION_FAILED;
+    return true;
+}
+
+static void set_default_stack(size_t size) {
+    pthread_attr_t attributes;
+    if (pthread_getattr_default_np(&attributes) != 0) return;
+    if (pthread_attr_setstacksize(&attributes, size) == 0) pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+}
+
+static const char *start(const struct settings *settings, uint64_t mask) {
+    struct interpose_options options = {.catch_signal = gate_catch,
+                                        .restorer = gate_restore,
+                                        .start_dispatch = gate_dispatch_start,
+                                        .stop_patching = patch_stop,
+                                        .leave_process = leave_process,
+                                        .program_pc = patch_program_pc,
+                                        .resume_pc = patch_resume_pc,
+                                        .describe_call_site = call_site_describe,
+                                        .find_callers = call_site_find_callers,
+                                        .creation_offset =
+                                            (char *)&creation - (char *)__builtin_thread_pointer(),
+                                        .summary = settings->summary};
+    unsigned maxprocs = settings->maxprocs ? settings->maxprocs : processors_count();
+    struct runtime_options scheduler = {
+        .hooks = {.gate = gate_enter, .bypass = gate_bypass, .enter_program = gate_leave},
+        .maxprocs = MIN(maxprocs, BARROW_MAX_PS),
+        .max_threads = settings->max_threads ? settings->max_threads : SETTINGS_MAX_THREADS_DEFAULT,
+        .io_threads = settings->io_threads,
+        .schedtrace_ms = settings->schedtrace_ms,
+        .scheddetail = settings->scheddetail,
+        .coroutines_yield = settings->coroutines_yield,
+        .seed = settings->seed};
+    find_libc(&options);
+    find_vdso_clock();
+    if (has_been_active) runtime_forget();
+    has_been_active = true;
+    say_open_log();
+    bool had_rseq = rseq_change(RSEQ_FLAG_UNREGISTER);
+    const char *failure = interpose_start(&options, &scheduler, mask);
+    if (failure) log_close();
+    if (failure && had_rseq) rseq_change(0);
+    return failure;
+}
+
+/* The caller blocks every signal, and had `*earlier_mask`. */
+static void try_to_start(void *earlier_mask) {
+    const struct settings *settings = state_settings();
+    settings_complain();
+    if (wake_hooks.complain_of_foreign) wake_hooks.complain_of_foreign();
+    const char *obstacle = obstacle_find();
+    if (settings->nopatch) patch_stop();
+    if (!obstacle && !settings->nopatch) obstacle = patch_start();
+    if (!obstacle) obstacle = start(settings, *(uint64_t *)earlier_mask);
+    state = obstacle ? NATIVE : ACTIVE;
+    if (obstacle) say("running on kernel threads: %s", obstacle);
+}
+
+static void wake(void) {
+    uint64_t mask = m_mask(SIG_SETMASK, ~0UL);
+    run_on_own_stack(try_to_start, &mask);
+    if (state == NATIVE) {
+        m_mask(SIG_SETMASK, mask);
+        return;
+    }
+    interpose_open_signals();
+    if (wake_hooks.resume_control) wake_hooks.resume_control();
+    if (wake_hooks.resume_foreign) wake_hooks.resume_foreign();
+    if (state_settings()->stack_size) set_default_stack(state_settings()->stack_size);
+}
+
+bool state_wake(void) {
+    enum state dormant = DORMANT;
+    if (PEEK(state) == DORMANT && !settings_exclude_program() &&
+        atomic_compare_exchange_strong(&state, &dormant, WAKING)) {
+        int saved_errno = errno;
+        wake();
+        errno = saved_errno;
+    }
+    return state_is_active();
+}
+
+__attribute__((destructor)) static void at_exit(void) {
+    if (state == NATIVE && state_settings()->summary)
+        say("state=native gs=0 peak_gs=0 peak_threads=0 handoffs=0 preemptions=0 traps=0 patched=0 "
+            "foreign_calls=0");
+}

@@ -1,8 +1,0 @@
-/* Chooses how to patch. It changes nothing. */
-#pragma once
-#include "shim/patch/module.h"
-#include "shim/patch/plan.h"
-
-/* Plans the `syscall` that ends at `pc`. The result does not depend on what has been patched, and
- * no two sites' windows overlap. */
-struct plan plan_site(const struct module *module, uintptr_t pc);
