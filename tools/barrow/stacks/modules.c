@@ -19,6 +19,11 @@ static bool add_mapping(void *context, const struct mapping *mapping) {
             (struct code_range){mapping->start, mapping->end};
     if (mapping->path[0] != '/' && strcmp(mapping->path, "[vdso]")) return true;
 
+    struct mount *mount = mount_of_device(reading->mounts, mapping->device);
+    if (mount && mount->served)
+        *APPEND(modules->served, modules->served_count) =
+            (struct code_range){mapping->start, mapping->end};
+
     struct module *last = modules->count ? &modules->all[modules->count - 1] : NULL;
     bool continues = last && !strcmp(last->path, mapping->path);
     /* Some linkers map a small file's first page once for each segment. */
@@ -26,7 +31,7 @@ static bool add_mapping(void *context, const struct mapping *mapping) {
         last = APPEND(modules->all, modules->count);
         *last = (struct module){.name = text_clean(text_basename(mapping->path)),
                                 .path = formatted("%s", mapping->path),
-                                .mount = mount_of_device(reading->mounts, mapping->device),
+                                .mount = mount,
                                 .start = mapping->start,
                                 .first_end = mapping->end};
         continues = true;
@@ -80,17 +85,32 @@ struct module *module_at(const struct modules *modules, uint64_t address) {
     return address < module->end ? module : NULL;
 }
 
-bool modules_hold_code_at(const struct modules *modules, uint64_t address) {
-    for (size_t low = 0, high = modules->code_count; low < high;) {
+static bool ranges_hold(const struct code_range *ranges, size_t count, uint64_t address) {
+    for (size_t low = 0, high = count; low < high;) {
         size_t middle = (low + high) / 2;
-        if (address < modules->code[middle].start)
+        if (address < ranges[middle].start)
             high = middle;
-        else if (address >= modules->code[middle].end)
+        else if (address >= ranges[middle].end)
             low = middle + 1;
         else
             return true;
     }
     return false;
+}
+
+bool modules_generated_code_at(const struct modules *modules, uint64_t address) {
+    return ranges_hold(&modules->generated, 1, address);
+}
+
+bool modules_hold_code_at(const struct modules *modules, uint64_t address) {
+    return ranges_hold(modules->code, modules->code_count, address) ||
+           modules_generated_code_at(modules, address);
+}
+
+bool modules_could_hang_at(const struct modules *modules, uint64_t address) {
+    if (!ranges_hold(modules->served, modules->served_count, address)) return false;
+    const struct module *module = module_at(modules, address);
+    return !module || module_is_off_limits(module);
 }
 
 bool module_is_off_limits(const struct module *module) {
@@ -121,5 +141,5 @@ bool module_is_system(const struct module *module) {
                                         "libc++.so", "libgcc_s.so",   "[vdso]"};
     for (size_t i = 0; module && i < COUNT_OF(names); i++)
         if (text_starts_with(module->name, names[i])) return true;
-    return module_is_barrow(module);
+    return module_is_barrow(module) || (module && module->is_runtime);
 }

@@ -1,65 +1,13 @@
 #include "stacks/symbols.h"
 
 #include "base/text.h"
-#include "target/proc.h"
+#include "stacks/debug_files.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwfl.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <libiberty/demangle.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-struct frame_list {
-    const struct frame **frames;
-    size_t count;
-};
-
-/* The file may have been replaced since it was mapped. map_files has the original, but only for
- * root; exe has the program's. */
-static int open_module(const struct process *process, const struct module *module) {
-    char name[64], program[PATH_MAX];
-    snprintf(name, sizeof name, "map_files/%" PRIx64 "-%" PRIx64, module->start, module->first_end);
-    int file = proc_open(process->live_tid, name, O_RDONLY | O_NONBLOCK);
-    if (file >= 0) return file;
-    proc_read_link(process->live_tid, "exe", program, sizeof program);
-    if (!strcmp(program, module->path)) return proc_open(process->live_tid, "exe", O_RDONLY);
-    char *path = formatted("/proc/%d/root%s", process->live_tid, module->path);
-    file = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    free(path);
-    return file;
-}
-
-static Dwfl_Module *load_module(const struct process *process, const struct module *module) {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
-    /* With this set, libdw would ask a server for what it cannot find here. */
-    unsetenv("DEBUGINFOD_URLS");
-    if (module_is_off_limits(module)) {
-        say("%s is on %s, which may be hung, so stacks end where they reach it", module->name,
-            module->mount->name);
-        return NULL;
-    }
-    int file = open_module(process, module);
-    if (file < 0) return NULL;
-    Dwfl *session = dwfl_begin(&callbacks);
-    Dwfl_Module *loaded =
-        dwfl_report_elf(session, module->name, module->path, file, module->bias, true);
-    dwfl_report_end(session, NULL, NULL);
-    if (!loaded) close(file);
-    return loaded;
-}
-
-static Dwfl_Module *debug_view_of(const struct modules *modules, const struct module *module) {
-    static struct map loaded;
-    if (!module) return NULL;
-    size_t before = loaded.count;
-    struct map_entry *entry = map_insert(&loaded, &module->start, sizeof module->start);
-    if (loaded.count > before) entry->value = load_module(modules->process, module);
-    return entry->value;
-}
 
 /* Without symbol versions, glibc's internal prefix, or the marks of the compiler's copies. */
 static const char *readable_name(const char *symbol) {
@@ -112,33 +60,9 @@ static bool is_library_source(const char *file) {
     return !strcmp(text_basename(file), "barrow.h");
 }
 
-static const struct frame *kept_frame(const struct frame *frame) {
-    static struct map frames;
-    uintptr_t key[] = {(uintptr_t)frame->function, (uintptr_t)frame->file, (uintptr_t)frame->module,
-                       (uintptr_t)frame->line};
-    struct map_entry *entry = map_insert(&frames, key, sizeof key);
-    if (entry->value) return entry->value;
-    struct frame *kept = entry->value = allocate(1, sizeof *kept);
-    *kept = *frame;
-    kept->system |= is_library_source(frame->file) || !strcmp(frame->function, "_start");
-    return kept;
-}
-
-static const struct frame *note(const char *text) {
-    return kept_frame(&(struct frame){
-        .function = text_clean(text), .named = true, .system = true, .is_note = true});
-}
-
-static const struct stack *kept_stack(struct frame_list *list) {
-    static struct map stacks;
-    const void *key = list->frames ? (const void *)list->frames : "";
-    struct map_entry *entry = map_insert(&stacks, key, list->count * sizeof(struct frame *));
-    if (!entry->value) {
-        struct stack *stack = entry->value = allocate(1, sizeof *stack);
-        *stack = (struct stack){list->count, (const struct frame *const *)entry->key};
-    }
-    free(list->frames);
-    return entry->value;
+static const struct frame *kept_frame(struct frame frame) {
+    frame.system |= is_library_source(frame.file) || !strcmp(frame.function, "_start");
+    return frame_kept(&frame);
 }
 
 /* clang writes no .debug_aranges, which is the index that libdw looks in. */
@@ -183,7 +107,7 @@ static bool add_inlined(struct frame_list *list, Dwarf_Die *unit, Dwarf_Die *sco
         struct frame inlined = *frame;
         inlined.function = readable_name(name);
         inlined.named = true;
-        *APPEND(list->frames, list->count) = kept_frame(&inlined);
+        *APPEND(list->frames, list->count) = kept_frame(inlined);
     }
     Dwarf_Files *files = NULL;
     dwarf_getsrcfiles(unit, &files, NULL);
@@ -201,13 +125,14 @@ static bool is_restorer(const struct modules *modules, uint64_t address) {
 
 static void add_frames(struct frame_list *list, const struct modules *modules, uint64_t address) {
     const struct module *module = module_at(modules, address);
-    Dwfl_Module *debug = debug_view_of(modules, module);
+    Dwfl_Module *debug = debug_file_of(modules, module);
     struct frame frame = {.function = symbol_at(debug, address, &(GElf_Off){0}),
                           .module = module ? module->name : NULL,
                           .system = module_is_system(module),
-                          .in_barrow = module_is_barrow(module)};
+                          .in_barrow = module_is_barrow(module),
+                          .in_runtime = module && module->is_runtime};
     if (is_restorer(modules, address + 1)) {
-        *APPEND(list->frames, list->count) = note("<signal handler>");
+        *APPEND(list->frames, list->count) = frame_note("<signal handler>");
         return;
     }
     frame.named = frame.function != NULL;
@@ -224,16 +149,16 @@ static void add_frames(struct frame_list *list, const struct modules *modules, u
     struct frame_list unwanted = {0};
     if (unit) add_inlined(frame.system ? &unwanted : list, unit, unit, address - bias, &frame);
     free(unwanted.frames);
-    *APPEND(list->frames, list->count) = kept_frame(&frame);
+    *APPEND(list->frames, list->count) = kept_frame(frame);
 }
 
-static const struct stack *symbols_of_address(const struct modules *modules, uint64_t address) {
+const struct stack *symbols_of_address(const struct modules *modules, uint64_t address) {
     static struct map known;
     struct map_entry *entry = map_insert(&known, &address, sizeof address);
     if (!entry->value) {
         struct frame_list list = {0};
         add_frames(&list, modules, address);
-        entry->value = (void *)kept_stack(&list);
+        entry->value = (void *)stack_kept(&list);
     }
     return entry->value;
 }
@@ -245,13 +170,14 @@ const struct stack *symbols_of_creator(const struct modules *modules, const uint
     if (!modules_hold_code_at(modules, callers[0])) return NULL;
     for (size_t i = 0, calls = 0;
          i < most && calls < OWN_CALLS && modules_hold_code_at(modules, callers[i]); i++) {
+        if (modules_generated_code_at(modules, callers[i])) break;
         const struct stack *part = symbols_of_address(modules, callers[i] - 1);
         size_t before = list.count;
         for (size_t j = 0; j < part->depth; j++)
             if (!part->frames[j]->system) *APPEND(list.frames, list.count) = part->frames[j];
         calls += list.count > before;
     }
-    return list.count ? kept_stack(&list) : symbols_of_address(modules, callers[0] - 1);
+    return list.count ? stack_kept(&list) : symbols_of_address(modules, callers[0] - 1);
 }
 
 static bool is_plumbing(const struct frame *frame) {
@@ -261,18 +187,18 @@ static bool is_plumbing(const struct frame *frame) {
 /* A foreign call enters barrow through libffi, and yield's stand-in for read is replace_read. */
 static const struct frame *entrance_to_barrow(const struct frame *outermost) {
     static const char *const prefixes[] = {"replace_checked_", "replace_"};
-    if (!outermost->in_barrow) return note("<foreign call>");
+    if (!outermost->in_barrow) return frame_note("<foreign call>");
     struct frame frame = *outermost;
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (text_starts_with(frame.function, prefixes[i]))
             frame.function = text_clean(frame.function + strlen(prefixes[i]));
     set_source(&frame, NULL, 0);
-    return kept_frame(&frame);
+    return kept_frame(frame);
 }
 
-static void merge_barrow_frames(struct frame_list *list) {
-    size_t count = 0;
-    for (size_t i = 0; i < list->count;) {
+static void merge_barrow_frames(struct frame_list *list, size_t first) {
+    size_t count = first;
+    for (size_t i = first; i < list->count;) {
         size_t end = i;
         bool has_barrow = false;
         for (; end < list->count && is_plumbing(list->frames[end]); end++)
@@ -284,29 +210,46 @@ static void merge_barrow_frames(struct frame_list *list) {
     list->count = count;
 }
 
+void symbols_add(struct frame_list *list, const struct modules *modules, const uint64_t *addresses,
+                 size_t count) {
+    size_t first = list->count;
+    for (size_t i = 0; i < count; i++)
+        frames_add_all(list, symbols_of_address(modules, addresses[i]));
+    merge_barrow_frames(list, first);
+}
+
 const struct stack *symbols_of_trace(const struct modules *modules, const struct trace *trace) {
     static struct map known;
     struct map_entry *entry = map_insert(&known, &(uintptr_t){(uintptr_t)trace}, sizeof(uintptr_t));
     if (entry->value) return entry->value;
     struct frame_list list = {0};
-    for (size_t i = 0; i < trace->depth - trace->in_coroutine; i++) {
-        const struct stack *part = symbols_of_address(modules, trace->addresses[i]);
-        for (size_t j = 0; j < part->depth; j++) *APPEND(list.frames, list.count) = part->frames[j];
-    }
-    merge_barrow_frames(&list);
-    if (trace->truncated) *APPEND(list.frames, list.count) = note("<more frames>");
+    symbols_add(&list, modules, trace->addresses, trace->depth - trace->in_coroutine);
+    if (trace->truncated) *APPEND(list.frames, list.count) = frame_note("<more frames>");
     if (trace->in_coroutine) {
         struct frame start = {
             .function = text_clean("__start_context"), .named = true, .system = true};
-        *APPEND(list.frames, list.count) = kept_frame(&start);
+        *APPEND(list.frames, list.count) = kept_frame(start);
     }
-    return entry->value = (void *)kept_stack(&list);
+    return entry->value = (void *)stack_kept(&list);
 }
 
 const char *symbols_variable(const struct modules *modules, uint64_t address) {
     GElf_Off offset;
-    Dwfl_Module *debug = debug_view_of(modules, module_at(modules, address));
+    Dwfl_Module *debug = debug_file_of(modules, module_at(modules, address));
     const char *name = symbol_at(debug, address, &offset);
     if (!name) return text_format("%#" PRIx64, address);
     return offset ? text_format("%s+%" PRIu64, name, offset) : name;
+}
+
+uint64_t symbols_find(const struct modules *modules, const struct module *module,
+                      const char *name) {
+    Dwfl_Module *debug = debug_file_of(modules, module);
+    int count = debug ? dwfl_module_getsymtab(debug) : 0;
+    for (int i = debug ? dwfl_module_getsymtab_first_global(debug) : 0; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        const char *found = dwfl_module_getsym_info(debug, i, &symbol, &address, NULL, NULL, NULL);
+        if (found && symbol.st_shndx != SHN_UNDEF && !strcmp(found, name)) return address;
+    }
+    return 0;
 }

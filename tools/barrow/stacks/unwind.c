@@ -13,7 +13,7 @@ int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *t
 enum { MOST_FRAMES = 256, MEMOS_PER_PC = 64, LARGEST_FRAME = 256 << 10, MOST_GUESSES = 32 };
 
 struct walk {
-    uint64_t addresses[MOST_FRAMES];
+    uint64_t addresses[MOST_FRAMES], heights[MOST_FRAMES];
     size_t depth;
     bool complete, in_coroutine;
     uint64_t last_rsp, last_function;
@@ -110,9 +110,11 @@ static void walk_stack(struct view *view, struct walk *walk) {
         if (unw_get_reg(&cursor, UNW_REG_IP, &ip) != 0 || !modules_hold_code_at(view->modules, ip))
             return;
         walk->in_coroutine = walk->complete = is_start_context(view->modules, ip);
-        walk->addresses[walk->depth++] = exact || walk->in_coroutine ? ip : ip - 1;
-        if (walk->in_coroutine) return;
         unw_get_reg(&cursor, UNW_REG_SP, &walk->last_rsp);
+        walk->heights[walk->depth] = walk->last_rsp - view->registers.rsp;
+        walk->addresses[walk->depth++] = exact || walk->in_coroutine ? ip : ip - 1;
+        walk->complete |= modules_generated_code_at(view->modules, ip);
+        if (walk->complete) return;
         int step = unw_step(&cursor);
         if (step > 0) continue;
         /* Without unwind tables, libunwind also reports the end when it merely cannot go on. */
@@ -168,12 +170,19 @@ static void guess_frame_pointer(struct view *view, struct walk *walk) {
 
 static const struct trace *kept(const struct walk *walk) {
     static struct map traces;
-    struct map_entry *entry =
-        map_insert(&traces, walk->addresses, walk->depth * sizeof *walk->addresses);
+    uint64_t key[2 * MOST_FRAMES];
+    memcpy(key, walk->addresses, walk->depth * sizeof *key);
+    memcpy(key + walk->depth, walk->heights, walk->depth * sizeof *key);
+    struct map_entry *entry = map_insert(&traces, key, 2 * walk->depth * sizeof *key);
     if (!entry->value) {
         struct trace *trace = entry->value = allocate(1, sizeof *trace);
-        *trace = (struct trace){walk->depth, (const uint64_t *)entry->key, walk->in_coroutine,
-                                walk->complete, walk->depth == MOST_FRAMES && !walk->in_coroutine};
+        const uint64_t *words = (const uint64_t *)entry->key;
+        *trace = (struct trace){.depth = walk->depth,
+                                .addresses = words,
+                                .heights = words + walk->depth,
+                                .in_coroutine = walk->in_coroutine,
+                                .complete = walk->complete,
+                                .truncated = walk->depth == MOST_FRAMES && !walk->in_coroutine};
     }
     return entry->value;
 }

@@ -6,8 +6,9 @@
 struct trace {
     size_t depth;
     const uint64_t *addresses; /* innermost first; each is within the instruction of interest */
+    const uint64_t *heights;   /* how far above the thread's rsp each frame's was */
     bool in_coroutine;         /* the last is where makecontext's function returns to */
-    bool complete;             /* it reaches the stack's end */
+    bool complete;             /* it reaches the stack's end, or generated code */
     bool truncated;            /* or it is too deep, and only the innermost part is here */
 };
 

@@ -36,7 +36,7 @@ bool view_code(const struct modules *modules, uint64_t address, void *buffer, si
     return true;
 }
 
-static bool stack_word(struct view *view, uint64_t address, uint64_t *value) {
+bool view_stack_word(struct view *view, uint64_t address, uint64_t *value) {
     const struct memory *memory = &view->modules->process->memory;
     uint64_t depth = address - view->registers.rsp;
     if (depth < view->copy_size && view->copy_size - depth >= sizeof *value) {
@@ -91,7 +91,7 @@ bool view_word(struct view *view, uint64_t address, uint64_t *value) {
     const struct module *module = module_at(view->modules, address);
     if (module && module != module_at(view->modules, view->registers.rsp))
         return view_code(view->modules, address, value, sizeof *value);
-    bool known = stack_word(view, address, value);
+    bool known = view_stack_word(view, address, value);
     return note(view, known, false, depth, *value);
 }
 
@@ -99,7 +99,7 @@ bool view_agrees(struct view *view, const struct view_read *reads, size_t count)
     uint64_t rsp = view->registers.rsp, value;
     for (const struct view_read *read = reads; read < reads + count; read++) {
         bool known = read->is_register ? register_value(view, read->place, &value)
-                                       : stack_word(view, rsp + read->place, &value);
+                                       : view_stack_word(view, rsp + read->place, &value);
         if (!known || value != read->value + (read->points_into_stack ? rsp : 0)) return false;
     }
     return true;

@@ -37,6 +37,8 @@ void view_begin(struct view *view, const struct modules *modules,
                 const struct barrow_registers *registers, bool partial);
 bool view_register(struct view *view, int number, uint64_t *value);
 bool view_word(struct view *view, uint64_t address, uint64_t *value);
+/* The same, but not noted, for those who read the stack after the unwinder. */
+bool view_stack_word(struct view *view, uint64_t address, uint64_t *value);
 /* Code and constants, which are the same for every thread. */
 bool view_code(const struct modules *modules, uint64_t address, void *buffer, size_t size);
 
