@@ -1,20 +1,39 @@
 #!/bin/bash
-# On Python, which has no debug information, stacks and creators still have names.
+# Python's frames, names and locks are those that Python itself reports, on barrow and off it.
+# PYTHON names another interpreter to try.
 # shellcheck source=tests/command/lib.sh
 . "$(dirname "$0")/lib.sh"
 
 need_right_to_attach
-start_ready "$BARROW" run python3 -c 'import queue, threading
+python=$("${PYTHON:-python3}" -c 'import sys; print(sys.executable)')
+languages=$SOURCE/tests/command/languages
+
+for state in native active; do
+    launcher=()
+    [[ $state == native ]] || launcher=("$BARROW" run --)
+    start_ready "${launcher[@]}" "$python" "$languages/waits.py"
+    barrow dump --all --json "$PID"
+    expect_silence dump
+    holds "j['state'] == '$state' and all(g['language'] == 'Python' for g in j['groups'])"
+    python3 "$languages/agree.py" truth out || fail "the dump differs from Python's own"
+done
+barrow dump "$PID"
+shows '"wants plain": futex[^"]* on threading.Lock plain, held by G [0-9]+ "holds plain"'
+
+# Threads that run, and those that wait for their turn to.
+start_ready "$BARROW" run "$python" -c 'import queue, threading
+def spin():
+    while True:
+        pass
 work = queue.Queue()
 for _ in range(150):
     threading.Thread(target=work.get).start()
+threading.Thread(target=spin).start()
 print("ready", flush=True)
-while True:
-    pass'
+spin()'
 barrow dump --json "$PID"
-holds 'j["gs"] == 151 and j["groups"][0]["count"] > 100 and j["groups"][0]["wait"] == "futex"'
-holds '"PyThread_acquire_lock" in str(j["groups"][0]["stack"])'
+holds 'j["gs"] == 152 and j["groups"][0]["count"] > 100 and j["groups"][0]["wait"] == "futex"'
 holds '"PyThread_start" in j["groups"][0]["created_by"]'
-barrow why "$PID"
-shows 'CPU hog: 1 G'
-fits_one_screen
+holds 'sum(g["count"] for g in j["groups"] if "spin" in g["functions"]) == 2'
+sees_the_gil() { barrow dump "$PID" && grep -q 'on the GIL, held by G' out; }
+eventually "a thread to wait for the GIL" sees_the_gil

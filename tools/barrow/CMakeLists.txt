@@ -27,7 +27,7 @@ file(CONFIGURE OUTPUT system_calls.inc CONTENT "${calls}\n")
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 
-file(GLOB sources CONFIGURE_DEPENDS */*.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c)
 # The library's own parsers, so that `run` refuses exactly what the library would complain of.
 set(parsers load/settings.c foreign/signature.c foreign/token.c foreign/type_names.c)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/shim/)

@@ -54,6 +54,18 @@ static int64_t cpu_time_of(const struct group *group) {
     return total;
 }
 
+static void put_language(json_object *object, const struct snapshot *snapshot,
+                         const struct language_thread *language) {
+    if (language->language) put_text(object, "language", language->language);
+    if (!language->wait.kind) return;
+    const struct thread *owner = snapshot_find(snapshot, language->wait.owner);
+    json_object *wait = json_object_new_object();
+    json_object_object_add(object, "waits_for", wait);
+    put_text(wait, "kind", language_wait_name(language->wait.kind));
+    put_text(wait, "what", language->wait.what);
+    if (owner) put_number(wait, "owner", (uint64_t)owner->tid);
+}
+
 static void put_group(json_object *object, const struct snapshot *snapshot,
                       const struct group *group) {
     const struct thread *thread = group->example;
@@ -69,6 +81,7 @@ static void put_group(json_object *object, const struct snapshot *snapshot,
     put_frames(object, thread->stack);
     put_text(object, "created_by", describe_stack(thread->created_by, SIZE_MAX));
     put_flag(object, "coroutine", thread->is_coroutine);
+    put_language(object, snapshot, &thread->language);
     put_members(object, group);
     put_text(object, "heading", heading_of(snapshot, group));
     put_flag(object, "targets_differ", group->targets_differ);

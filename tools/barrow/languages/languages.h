@@ -18,6 +18,9 @@ enum language_wait_kind {
     LANGUAGE_WAIT_SLEEP,     /* Java's Thread.sleep, which the kernel sees as a futex */
 };
 
+/* "lock", "join" and so on. */
+const char *language_wait_name(enum language_wait_kind kind);
+
 struct language_wait {
     enum language_wait_kind kind;
     const char *what; /* "monitor of a com.shop.Ledger", "ReentrantLock", "threading.Lock" */
@@ -35,8 +38,9 @@ struct language_thread {
 /* The virtual machines in one process. */
 struct languages;
 
-/* Never NULL. Says on stderr if it finds a version that it cannot read. */
-struct languages *languages_open(const struct modules *modules);
+/* Never NULL. Marks the virtual machines' modules, so it comes before any unwinding. Says on
+ * stderr if it finds a version that it cannot read. */
+struct languages *languages_open(struct modules *modules);
 
 /* Gives the stack of the thread that `view` shows and `trace` was unwound from, with the
  * language's frames among the native ones. The frames of the virtual machine and of the standard

@@ -82,7 +82,18 @@ const char *describe_call(const struct thread *thread) {
     return thread->bound ? "foreign call" : thread->wait;
 }
 
+static const char *describe_language_wait(const struct snapshot *snapshot,
+                                          const struct language_wait *wait) {
+    const struct thread *owner = snapshot_find(snapshot, wait->owner);
+    if (!owner) return wait->what;
+    const char *who = describe_thread(snapshot, owner);
+    if (wait->kind == LANGUAGE_WAIT_JOIN) return text_format("the exit of %s", who);
+    return text_format("%s, %s by %s", wait->what,
+                       wait->kind == LANGUAGE_WAIT_RESULT ? "run" : "held", who);
+}
+
 const char *describe_target(const struct snapshot *snapshot, const struct thread *thread) {
+    if (thread->language.wait.kind) return describe_language_wait(snapshot, &thread->language.wait);
     const struct futex_wait *futex = &thread->futex;
     if (futex->is_join) {
         const struct thread *joined = snapshot_find(snapshot, futex->owner);

@@ -1,5 +1,9 @@
 #include "report/groups.h"
 
+static uint64_t awaited_address(const struct thread *thread) {
+    return thread->language.wait.kind ? thread->language.wait.address : thread->futex.address;
+}
+
 static void add_member(struct group *group, const struct thread *thread) {
     *APPEND(group->members, group->count) = thread;
     const struct thread *first = group->members[0];
@@ -7,8 +11,8 @@ static void add_member(struct group *group, const struct thread *thread) {
     group->kernel_threads += thread_holds_kernel_thread(thread);
     group->queued += thread->state == THREAD_QUEUED;
     group->names_differ |= thread->name != first->name;
-    group->targets_differ |=
-        thread->call.target != first->call.target || thread->futex.address != first->futex.address;
+    group->targets_differ |= thread->call.target != first->call.target ||
+                             awaited_address(thread) != awaited_address(first);
 }
 
 static int by_size(const void *left, const void *right) {

@@ -1,0 +1,7 @@
+/* What a Java thread that sleeps on a futex is waiting for. */
+#pragma once
+#include "languages/java/frames.h"
+#include "languages/java/threads.h"
+
+struct language_wait java_wait_of(struct java *java, uint64_t thread,
+                                  const struct java_frames *frames);
