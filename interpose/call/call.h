@@ -38,7 +38,7 @@ long call_wait(struct thread *t, enum barrow_wait reason, uint64_t subject, long
 
 /* A real call that cannot block. */
 static inline long call_at_once(long number, const uint64_t a[6]) {
-    return sys(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+    return sys6(number, (long)a[0], (long)a[1], (long)a[2], (long)a[3], (long)a[4], (long)a[5]);
 }
 
 /* A real call that may block: it waits for its turn, and lets its P go. */

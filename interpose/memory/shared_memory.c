@@ -51,7 +51,7 @@ static bool overlaps(uintptr_t start, size_t size) {
 
 static bool may_read_mappings(void) {
     const struct thread *t = thread_of(m_self()->current);
-    return !t || (seccomp_allows(t, SYS_open) && seccomp_allows(t, SYS_read) &&
+    return !t || (seccomp_allows(t, SYS_openat) && seccomp_allows(t, SYS_read) &&
                   seccomp_allows(t, SYS_close));
 }
 

@@ -78,15 +78,15 @@ static bool allows_parking(const struct filter *filter) {
     static const uint16_t used[] = {
         SYS_read,     SYS_write,     SYS_readv,    SYS_writev,   SYS_recvfrom,  SYS_sendto,
         SYS_recvmsg,  SYS_sendmsg,   SYS_preadv2,  SYS_pwritev2, SYS_poll,      SYS_ppoll,
-        SYS_pselect6, SYS_fcntl,     SYS_statx,    SYS_open,     SYS_epoll_ctl, SYS_getsockopt,
+        SYS_pselect6, SYS_fcntl,     SYS_statx,    SYS_openat,   SYS_epoll_ctl, SYS_getsockopt,
         SYS_close,    SYS_ioctl,     SYS_vmsplice, SYS_lseek,    SYS_pread64,   SYS_getcwd,
         SYS_getpgrp,  SYS_epoll_wait};
     return filters_allow(filter, used, COUNT_OF(used));
 }
 
 static bool allows_patching(const struct filter *filter) {
-    static const uint16_t used[] = {SYS_mmap, SYS_mprotect, SYS_membarrier,
-                                    SYS_open, SYS_read,     SYS_close};
+    static const uint16_t used[] = {SYS_mmap,   SYS_mprotect, SYS_membarrier,
+                                    SYS_openat, SYS_read,     SYS_close};
     return filters_allow(filter, used, COUNT_OF(used));
 }
 
@@ -167,6 +167,7 @@ static long install(struct thread *t, struct filter *filter, unsigned flags) {
     bool all = flags & SECCOMP_FILTER_FLAG_TSYNC, was_verbatim = t->verbatim;
     lock(&installing);
     filter->earlier = t->filter;
+    filter_note_verdicts(filter, SANDBOX_MAY_REFUSE);
     if (!allows_patching(filter)) interpose.stop_patching();
     bool is_verbatim = !allows_parking(filter);
     if (is_verbatim) {
@@ -175,10 +176,12 @@ static long install(struct thread *t, struct filter *filter, unsigned flags) {
     }
     bool waits = all && is_verbatim && !calls_have_settled(t);
     long result = waits ? CALL_PARKED : tell_kernel(t, filter, flags);
-    if (is_installed(result, flags))
+    if (is_installed(result, flags)) {
+        if (all) filter_note_verdicts(filter, SANDBOX_REFUSES);
         for_each_bound(t, all, give_filter, filter);
-    else
+    } else {
         t->verbatim = was_verbatim;
+    }
     unlock(&installing);
     return result;
 }

@@ -37,7 +37,9 @@ static bool holds(uint16_t condition, uint32_t a, uint32_t b) {
     }
 }
 
-/* A filter that reads more than the first `known` bytes of the call refuses it. */
+/* The verdict of a filter that reads more than the first `known` bytes of the call. */
+#define UNDECIDED (SECCOMP_RET_KILL_THREAD | SECCOMP_RET_DATA)
+
 static uint32_t run(const struct filter *filter, const struct seccomp_data *call, size_t known) {
     uint32_t a = 0, x = 0, scratch[BPF_MEMWORDS] = {0};
     for (size_t at = 0; at < filter->length; at++) {
@@ -54,7 +56,7 @@ static uint32_t run(const struct filter *filter, const struct seccomp_data *call
             else if (step.k + sizeof a <= known)
                 memcpy(loaded, (const char *)call + step.k, sizeof a);
             else
-                return SECCOMP_RET_KILL_THREAD;
+                return UNDECIDED;
             break;
         case BPF_ST: scratch[step.k % BPF_MEMWORDS] = a; break;
         case BPF_STX: scratch[step.k % BPF_MEMWORDS] = x; break;
@@ -82,10 +84,18 @@ uint32_t filter_run(const struct filter *filter, const struct seccomp_data *call
     return run(filter, call, sizeof *call);
 }
 
-bool filter_always_allows(const struct filter *filter, long number) {
+static uint32_t run_on_number(const struct filter *filter, long number) {
     struct seccomp_data call = {.nr = (int)number, .arch = AUDIT_ARCH_OWN};
-    uint32_t action = run(filter, &call, FIELD(instruction_pointer)) & SECCOMP_RET_ACTION_FULL;
+    return run(filter, &call, FIELD(instruction_pointer));
+}
+
+bool filter_verdict_allows(uint32_t verdict) {
+    uint32_t action = verdict & SECCOMP_RET_ACTION_FULL;
     return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
+}
+
+bool filter_always_allows(const struct filter *filter, long number) {
+    return filter_verdict_allows(run_on_number(filter, number));
 }
 
 bool filters_allow(const struct filter *filter, const uint16_t *numbers, size_t count) {
@@ -161,6 +171,32 @@ static const struct exemption exemptions[] = {
     {.number = SYS_madvise, {EQUALS(3, MADV_DONTNEED)}},
     {.number = SYS_madvise, {EQUALS(3, ADVICE_INSTALL_GUARD)}},
 };
+
+/* filter_for_kernel adds these to the table, for this process and barrow's descriptors. */
+static const uint16_t exempt_at_home[] = {
+    SYS_tgkill, SYS_rt_tgsigqueueinfo, SYS_write, SYS_epoll_ctl, SYS_close, SYS_timerfd_settime};
+
+/* The worst that a filter can do to barrow's own use of that call. */
+static enum sandbox_verdict worst_after_exemptions(long number) {
+    for (size_t i = 0; i < COUNT_OF(exemptions); i++)
+        if (exemptions[i].number == number)
+            return exemptions[i].conditions[0].argument ? SANDBOX_MAY_REFUSE : SANDBOX_ALLOWS;
+    for (size_t i = 0; i < COUNT_OF(exempt_at_home); i++)
+        if (exempt_at_home[i] == number) return SANDBOX_MAY_REFUSE;
+    return SANDBOX_REFUSES;
+}
+
+void filter_note_verdicts(const struct filter *filter, enum sandbox_verdict worst) {
+    for (long number = 0; number < SANDBOX_CALLS; number++) {
+        uint32_t verdict = run_on_number(filter, number),
+                 action = verdict & SECCOMP_RET_ACTION_FULL;
+        if (filter_verdict_allows(verdict)) continue;
+        bool is_open =
+            verdict == UNDECIDED || action == SECCOMP_RET_TRACE || action == SECCOMP_RET_USER_NOTIF;
+        enum sandbox_verdict limit = worst_after_exemptions(number);
+        sandbox_note(number, MIN(is_open ? SANDBOX_MAY_REFUSE : worst, limit));
+    }
+}
 
 /* Provided by the linker: the library's first byte, and the end of its code. */
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));

@@ -6,6 +6,7 @@
  * touches no TLS and uses no vector register. tests/structure checks this. */
 #pragma once
 #include "runtime/arch/arch.h"
+#include "runtime/base/sandbox.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -32,10 +33,16 @@ NORETURN void fatal(const char *why);
     ((condition) ? (void)0 : fatal(__FILE__ ":" STRINGIFY(__LINE__) ": " #condition))
 #endif
 
-/* sys(SYS_close, fd): a real system call, which returns minus the errno when it fails. */
+static inline long sys_if_allowed(long number, long a, long b, long c, long d, long e, long f) {
+    return UNLIKELY(sandbox_verdict(number) == SANDBOX_REFUSES) ? -ENOSYS
+                                                                : sys6(number, a, b, c, d, e, f);
+}
+
+/* sys(SYS_close, fd): a system call of barrow's own, which returns minus the errno when it fails.
+ */
 #define sys(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define SYS_PADDED(number, a, b, c, d, e, f, ...)                                                  \
-    sys6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+    sys_if_allowed(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
 static inline bool sys_failed(long result) { return (unsigned long)result > -4096UL; }
 

@@ -10,8 +10,8 @@
 static struct hidden_fd file PER_PROCESS;
 
 static long open_to_append(const char *path) {
-    return sys(SYS_open, path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK,
-               0666);
+    return sys(SYS_openat, AT_FDCWD, path,
+               O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
 }
 
 long log_open(const char *path) { return hidden_fd_adopt(&file, open_to_append(path)); }

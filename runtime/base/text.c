@@ -81,7 +81,7 @@ void text_skip_fields(const char **cursor, int count) {
 }
 
 bool text_read_lines(const char *path, void (*visit)(const char *line, void *), void *argument) {
-    long fd = sys(SYS_open, path, O_RDONLY | O_CLOEXEC), got;
+    long fd = sys(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), got;
     if (fd < 0) return false;
     char block[4096] = {0}, buffer[4096];
     struct text line = TEXT_IN(buffer);
