@@ -200,6 +200,7 @@ enum barrow_knob {
 /* A process that stays on kernel threads has no status file, and its sandbox may allow no call that
  * could make one. So it leaves this among the library's variables, where `magic` marks it. */
 #define BARROW_NOTE_MAGIC "!barrow note 1\n"
+#define BARROW_NOTE_EXCLUDED "BARROW_ONLY does not name it"
 struct barrow_note {
     char magic[16];
     char release[16];

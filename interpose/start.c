@@ -30,9 +30,9 @@ static void sysmon_signal(const siginfo_t *info) {
     signals_sort_strays();
 }
 
-static bool housekeeping(nanos now) {
+static void housekeeping(nanos now) {
     (void)now;
-    return stacks_trim(false);
+    stacks_trim(false);
 }
 
 static void thread_limit(struct g *g, const char *which) {

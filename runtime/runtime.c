@@ -16,7 +16,7 @@ void runtime_forget(void) {
 static const char *prepare(void) {
     if (!vectors_probe()) return "this processor's registers cannot be saved";
     if (!netpoll_start()) return "no descriptors are left for the netpoller";
-    if (!ps_start(runtime.maxprocs) || !gs_start() || !bounds_start() || !m_adopt_first() ||
+    if (!ps_start(limits_start()) || !gs_start() || !bounds_start() || !m_adopt_first() ||
         !g_create(runtime.pid))
         return "memory is short";
     return m_start_helpers(schedule_m_main, sysmon_run) ? NULL
@@ -29,6 +29,7 @@ static void undo(void) {
     bounds_stop();
     gs_stop();
     ps_stop();
+    limits_stop();
     netpoll_stop();
 }
 

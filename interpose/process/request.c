@@ -4,6 +4,7 @@
 #include "interpose/futex/kernel_tid.h"
 #include "interpose/process/process.h"
 #include "runtime/base/log.h"
+#include "runtime/monitor/limits.h"
 #include "runtime/monitor/status.h"
 #include "runtime/sched/pin.h"
 
@@ -67,8 +68,8 @@ static long stats(uintptr_t address, size_t size) {
     return copy_out(address, &all, MIN(size, sizeof all));
 }
 
-static long exchange(unsigned old, void (*set)(unsigned), long count, unsigned most) {
-    if (count > 0) set((unsigned)MIN(count, most));
+static long exchange(unsigned old, enum barrow_knob knob, long count) {
+    if (count > 0) limits_set(knob, (uint32_t)MIN(count, INT32_MAX));
     return old;
 }
 
@@ -90,9 +91,9 @@ long call_request(struct thread *t) {
     case REQUEST_FOREIGN_COUNT: return count_foreign_calls(number);
     case BARROW_REQUEST_EXIT_SYSCALL:
     case REQUEST_FOREIGN_LEAVE: return foreign_leave(&t->g);
-    case BARROW_REQUEST_MAXPROCS: return exchange(sched.maxprocs, ps_resize, number, BARROW_MAX_PS);
+    case BARROW_REQUEST_MAXPROCS: return exchange(sched.maxprocs, BARROW_KNOB_MAXPROCS, number);
     case BARROW_REQUEST_MAX_THREADS:
-        return exchange(bounds_max_threads(), bounds_set_max_threads, number, INT32_MAX);
+        return exchange(bounds_max_threads(), BARROW_KNOB_MAXTHREADS, number);
     case BARROW_REQUEST_STATS: return stats(a[2], a[1]);
     case REQUEST_SHOW_COROUTINES: t->g.record.coroutines = a[2]; return 0;
     case REQUEST_LOG: log_text(&(struct text){(char *)a[2], a[1], a[1]}); return 0;

@@ -3,6 +3,7 @@
 #include "interpose/futex/kernel_tid.h"
 #include "interpose/memory/stacks.h"
 #include "interpose/process/process.h"
+#include "interpose/process/thread_cap.h"
 #include "interpose/state/state.h"
 #include "runtime/sched/pin.h"
 
@@ -31,7 +32,7 @@ static long thread_create(struct thread *t, const struct clone_args *request, ui
         flags & (CLONE_NEWUSER | CLONE_NEWPID | CLONE_PIDFD | CLONE_CLEAR_SIGHAND) ||
         request->set_tid_size)
         return -EINVAL;
-    struct g *g = g_create(0);
+    struct g *g = g_create_within_cap(t);
     if (!g) return -EAGAIN;
     struct thread *child = thread_of(g);
     STORE(child->signals.mask, PEEK(t->signals.mask));

@@ -70,6 +70,20 @@ long hidden_fd_write(struct hidden_fd *hidden, const void *bytes, size_t length)
     return result;
 }
 
+long hidden_fd_read_start(struct hidden_fd *hidden, void *bytes, size_t length) {
+    hidden->writers++;
+    long result = sys(SYS_pread64, hidden->number, bytes, length, 0);
+    hidden->writers--;
+    return result;
+}
+
+void hidden_fd_replace(struct hidden_fd *hidden, int fd) {
+    hidden->writers++;
+    sys(SYS_dup3, fd, hidden->number, O_CLOEXEC);
+    hidden->writers--;
+    sys(SYS_close, fd);
+}
+
 static struct hidden_fd *find_next(unsigned from) {
     struct hidden_fd *next = NULL;
     FOR_EACH (hidden, &hidden_fds.all, struct hidden_fd, link)

@@ -18,6 +18,10 @@ long hidden_fd_duplicate(struct hidden_fd *hidden, int fd);
 
 void hidden_fd_close(struct hidden_fd *hidden);
 long hidden_fd_write(struct hidden_fd *hidden, const void *bytes, size_t length);
+long hidden_fd_read_start(struct hidden_fd *hidden, void *bytes, size_t length);
+
+/* Makes the same number mean the file of `fd`, and closes `fd`. A move at that moment undoes it. */
+void hidden_fd_replace(struct hidden_fd *hidden, int fd);
 
 /* The lowest hidden number that is at least `from`, or -1. */
 long hidden_fd_next(unsigned from);

@@ -4,17 +4,47 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 static struct hidden_fd file PER_PROCESS;
+static struct {
+    const char *path;
+    struct stat root;
+} rotation PER_PROCESS;
 
 static long open_to_append(const char *path) {
     return sys(SYS_openat, AT_FDCWD, path,
                O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
 }
 
-long log_open(const char *path) { return hidden_fd_adopt(&file, open_to_append(path)); }
+long log_open(const char *path) {
+    rotation.path = path;
+    if (sandbox_allows(SYS_newfstatat)) sys(SYS_newfstatat, AT_FDCWD, "/", &rotation.root);
+    return hidden_fd_adopt(&file, open_to_append(path));
+}
+
+static bool leads_to(const char *path, const struct stat *known) {
+    struct stat found = {0};
+    return sys(SYS_newfstatat, AT_FDCWD, path, &found) == 0 && found.st_dev == known->st_dev &&
+           found.st_ino == known->st_ino;
+}
+
+/* Lines go on to the old file if the new one cannot be opened, or if the program has changed its
+ * root. A path such as /dev/stderr is left alone: it is the program that changes what that means.
+ */
+static void follow_rotation(void) {
+    const char *path = rotation.path;
+    struct stat current = {0};
+    if (!sandbox_allows(SYS_newfstatat) || !sandbox_allows(SYS_openat) ||
+        !sandbox_allows(SYS_dup3) || text_skip(&(const char *){path}, "/dev/std") ||
+        sys(SYS_newfstatat, file.number, "", &current, AT_EMPTY_PATH) < 0 ||
+        !S_ISREG(current.st_mode) || leads_to(path, &current) || !leads_to("/", &rotation.root))
+        return;
+    long fd = open_to_append(path);
+    if (fd >= 0) hidden_fd_replace(&file, (int)fd);
+}
 
 void log_close(void) {
     if (file.open) hidden_fd_close(&file);
@@ -32,6 +62,7 @@ static void write_quietly(struct hidden_fd *to, const struct text *text) {
 }
 
 void log_text(const struct text *text) {
+    if (file.open) follow_rotation();
     write_quietly(file.open ? &file : &(struct hidden_fd){.number = STDERR_FILENO}, text);
 }
 

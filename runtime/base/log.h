@@ -2,7 +2,8 @@
 #pragma once
 #include "runtime/base/text.h"
 
-/* Returns 0 or minus the errno. */
+/* Returns 0 or minus the errno. The path is kept: once the file has been renamed or removed, the
+ * next line makes a new one. */
 long log_open(const char *path);
 void log_close(void);
 

@@ -20,8 +20,8 @@ struct runtime_hooks {
     void (*attend)(struct g *g);         /* the G has `attention` set, and is about to run */
     void (*signals_pending)(void);       /* the kernel holds a new signal for the process */
     void (*wall_clock_set)(void);
-    void (*sysmon_signal)(const siginfo_t *info); /* sysmon received SYSMON_SIGNAL */
-    bool (*housekeeping)(nanos now);              /* every few seconds; true if more is to come */
+    void (*sysmon_signal)(const siginfo_t *info);         /* sysmon received SYSMON_SIGNAL */
+    void (*housekeeping)(nanos now);                      /* every few seconds */
     void (*thread_limit)(struct g *g, const char *which); /* the first G that has to wait */
 
     /* Optional. Starting can no longer fail, and no other hook has been called yet. */
@@ -30,11 +30,13 @@ struct runtime_hooks {
 
 struct runtime_options {
     struct runtime_hooks hooks;
-    size_t g_size; /* the layer above keeps its state behind each struct g */
-    unsigned maxprocs, max_threads;
+    size_t g_size;     /* the layer above keeps its state behind each struct g */
+    unsigned maxprocs; /* 0: as many as the CPUs allow */
+    unsigned max_threads;
+    unsigned max_gs;     /* 0: no cap */
     unsigned io_threads; /* 0: automatic */
     unsigned schedtrace_ms;
-    bool scheddetail, coroutines_yield;
+    bool scheddetail, schedtime, coroutines_yield;
     uint64_t seed; /* unless 0, scheduling is perturbed to shake out races */
     int pid;
 };

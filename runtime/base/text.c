@@ -58,6 +58,26 @@ void text_add(struct text *text, const char *format, ...) {
     va_end(arguments);
 }
 
+static int days_in(int year, int month) {
+    bool leap = year % 4 == 0 && (year % 100 || year % 400 == 0);
+    return month == 2 ? 28 + leap : 30 + (month + month / 8) % 2;
+}
+
+void text_add_utc(struct text *text, int64_t time) {
+    enum { DAY = 86400000 };
+    int year = 1970, month = 1, day = (int)(time / DAY), rest = (int)(time % DAY);
+    while (day >= days_in(year, month)) {
+        day -= days_in(year, month);
+        year += month == 12;
+        month = month % 12 + 1;
+    }
+    int parts[] = {month, day + 1, rest / 3600000, rest / 60000 % 60, rest / 1000 % 60};
+    text_add(text, "%d", year);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        text_add(text, "%.*s%d%d", 1, &"--T::"[i], parts[i] / 10, parts[i] % 10);
+    text_add(text, ".%d%d%dZ", rest / 100 % 10, rest / 10 % 10, rest % 10);
+}
+
 bool text_skip(const char **cursor, const char *prefix) {
     const char *c = *cursor;
     while (*prefix)

@@ -18,6 +18,9 @@ __attribute__((format(printf, 2, 3))) void text_add(struct text *text, const cha
 void text_add_list(struct text *text, const char *format, va_list arguments);
 void text_add_bytes(struct text *text, const char *bytes, size_t length);
 
+/* Milliseconds since 1970, as 2026-12-29T22:52:00.123Z. */
+void text_add_utc(struct text *text, int64_t time);
+
 /* These move the cursor past what they read, and return whether it was there. */
 bool text_skip(const char **cursor, const char *prefix);
 bool text_take_number(const char **cursor, unsigned base, uint64_t *number);

@@ -48,6 +48,9 @@ struct g {
     bool keeps_place;     /* left the queue only to run a handler */
     bool turn_on_own_m;   /* its turn takes no M but the one it is locked to */
 
+    uint16_t delay_weight; /* 0 unless its wait in a run queue is being timed; see delay.h */
+    nanos runnable_since;
+
     struct g *next_by_tid, **previous_by_tid; /* gs.lock */
     _Atomic nanos cpu_reported;
 };

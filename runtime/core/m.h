@@ -38,6 +38,11 @@ struct m {
 
     uint64_t counters[BARROW_COUNTER_COUNT];
     uint32_t waiting[BARROW_WAIT_COUNT]; /* parked here, less woken from here */
+    struct delay_sampler {
+        int32_t countdown; /* Gs to queue before the next is timed */
+        uint32_t thinning; /* one in 2 to this power is */
+        nanos last;
+    } sampler;
     uint64_t random;
     struct control_words words_left; /* by its last G, until it takes on the next */
     nanos spin_budget;

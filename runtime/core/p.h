@@ -23,6 +23,8 @@ struct p {
     int id;
     bool to_spin, retired; /* sched.lock */
     struct link link;      /* sched.lock */
+
+    _Alignas(CACHE_LINE) struct barrow_delays delays; /* written by its M alone */
 };
 
 /* Gs that are runnable on any P. */

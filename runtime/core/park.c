@@ -7,6 +7,8 @@
  * tests/models/park.pml checks that no wake-up is lost and no G is queued twice. */
 #include "runtime/core/park.h"
 
+#include "runtime/core/delay.h"
+
 enum { AWAKE, PARKED, NOTIFIED };
 
 static void arm_timer(struct m *m, struct g *g) {
@@ -54,6 +56,7 @@ static bool ready_directly(struct g *g, struct m *locked_m) {
 void g_ready(struct g *g, bool next) {
     struct m *m = m_self(), *locked_m = PEEK(g->locked_m);
     struct p *p = m->p;
+    delay_begin(m, g);
     if (UNLIKELY(locked_m) && ready_directly(g, locked_m)) return;
     m->woke = true;
     if (UNLIKELY(runtime.seed)) {

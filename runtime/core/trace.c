@@ -23,9 +23,9 @@ COLD void trace_record(enum barrow_event_kind kind, const struct m *m, const str
     __atomic_store_n(&event->sequence, number + 1, __ATOMIC_RELEASE);
 }
 
-bool trace_follow_request(nanos now) {
+void trace_follow_request(nanos now) {
     static struct { nanos asked, asked_at, last_on; } request PER_PROCESS;
-    if (!status_file) return false;
+    if (!status_file) return;
     nanos asked = (nanos)__atomic_load_n(&status_file->trace_until, __ATOMIC_RELAXED);
     if (asked != request.asked) request.asked_at = now;
     request.asked = asked;
@@ -42,5 +42,4 @@ bool trace_follow_request(nanos now) {
         sys(SYS_madvise, status_file->events, sizeof status_file->events, MADV_REMOVE);
         request.last_on = 0;
     }
-    return request.last_on;
 }

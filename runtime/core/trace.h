@@ -20,5 +20,5 @@ static inline void trace_steal(const struct m *m, const struct g *g, const struc
         trace_record(BARROW_EVENT_STEAL, m, g, m->p, (uint32_t)victim->id);
 }
 
-/* From sysmon: starts or stops. True while the events take up memory. */
-bool trace_follow_request(nanos now);
+/* From sysmon: starts or stops, and later frees the events' memory. */
+void trace_follow_request(nanos now);

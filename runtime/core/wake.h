@@ -3,7 +3,7 @@
 #include "runtime/base/hidden_fd.h"
 
 extern struct wakers {
-    _Atomic bool sysmon_resting; /* it sleeps with no tick, since the process is idle */
+    _Atomic bool sysmon_resting; /* it wakes only once a second, since the process is idle */
     _Atomic bool sysmon_wants_m;
     struct hidden_fd *kick; /* an eventfd in the netpoller */
 } wakers;

@@ -5,5 +5,6 @@
  * It reads other Ms' state without their help, so it treats what it sees as a hint, and acts only
  * through an atomic exchange or under a lock. It never runs the program's code. */
 #pragma once
+#include "runtime/monitor/limits.h"
 #include "runtime/monitor/status.h"
 #include "runtime/monitor/sysmon.h"

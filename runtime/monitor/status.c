@@ -2,7 +2,9 @@
 
 #include "runtime/base/hidden_fd.h"
 #include "runtime/base/log.h"
+#include "runtime/core/delay.h"
 #include "runtime/core/trace.h"
+#include "runtime/monitor/limits.h"
 #include "runtime/wait/bound.h"
 
 #include <fcntl.h>
@@ -30,6 +32,7 @@ void status_start(void) {
     }
     status_file = (struct barrow_status *)mapping;
     status_file->version = BARROW_LAYOUT_VERSION;
+    memcpy(status_file->release, BARROW_VERSION, sizeof BARROW_VERSION);
     status_file->pid = runtime.pid;
     status_file->started_at = (uint64_t)started_at;
     status_file->g_chunks = (uintptr_t)&barrow_g_chunks;
@@ -69,6 +72,9 @@ void status_count(struct barrow_summary *summary) {
     summary->threads = ms.count;
     summary->peak_threads = ms.peak;
     summary->max_threads = bounds_max_threads();
+    summary->max_gs = limits_max_gs;
+    summary->io_threads = bounds.io_threads;
+    delays_sum(&summary->delays);
     summary->spinning_ms = sched.spinning;
     summary->idle_ms = sched.idle_m_count;
     summary->polling_ms = sched.pollers;
@@ -110,7 +116,7 @@ void status_publish(nanos now) {
                                                    .limit = bound->limit,
                                                    .blocked = bound->blocked,
                                                    .queued = bound->queued,
-                                                   .automatic = !runtime.io_threads};
+                                                   .automatic = !bounds.io_threads};
         memcpy(summary->bounds[i].name, bound->name, sizeof bound->name);
     }
     __atomic_store_n(&status_file->sequence, ++sequence, __ATOMIC_RELEASE);
@@ -171,6 +177,14 @@ static void add_detail(struct text *text) {
     unlock(&gs.lock);
 }
 
+/* A line of its own, since programs parse Go's. */
+static void add_time_and_gs(struct text *text, const struct barrow_summary *summary) {
+    text_add(text, "barrow: time=");
+    text_add_utc(text, clock_read(CLOCK_REALTIME) / MILLISECOND);
+    text_add(text, " pid=%d gs=%u runnable=%u blocked_threads=%u\n", runtime.pid, summary->gs,
+             summary->runnable_gs, summary->blocked_ms);
+}
+
 void status_log_schedtrace(nanos now) {
     char buffer[4096];
     struct text text = TEXT_IN(buffer);
@@ -184,6 +198,7 @@ void status_log_schedtrace(nanos now) {
     for (uint32_t id = 0; id < summary.maxprocs; id++)
         text_add(&text, id ? " %u" : "%u", queued_on(&sched.ps[id]));
     text_add(&text, "]\n");
+    if (runtime.schedtime) add_time_and_gs(&text, &summary);
     if (runtime.scheddetail) add_detail(&text);
     log_text(&text);
 }

@@ -3,6 +3,7 @@
 #include "runtime/core/sysmon_identity.h"
 #include "runtime/core/trace.h"
 #include "runtime/core/wake.h"
+#include "runtime/monitor/limits.h"
 #include "runtime/monitor/status.h"
 #include "runtime/monitor/watch.h"
 #include "runtime/wait/handoff.h"
@@ -15,14 +16,13 @@
 
 static struct {
     nanos next_publish, next_tune, next_housekeeping, next_schedtrace;
-    bool untidy;
 } sysmon PER_PROCESS;
 
 static void sleep_for(nanos length) {
     uint64_t set = 1UL << (SYSMON_SIGNAL - 1);
     struct timespec timeout = timespec_of(length);
     siginfo_t info;
-    if (sys(SYS_rt_sigtimedwait, &set, &info, length == NEVER ? NULL : &timeout, sizeof set) > 0)
+    if (sys(SYS_rt_sigtimedwait, &set, &info, &timeout, sizeof set) > 0)
         runtime.hooks.sysmon_signal(&info);
 }
 
@@ -41,13 +41,11 @@ static nanos do_chores(nanos now) {
     }
     if (is_due(&sysmon.next_tune, now, TUNE_EVERY)) bounds_tune(now);
     bool reaping = ms.exited.first && ms_reap();
-    if (is_due(&sysmon.next_housekeeping, now, HOUSEKEEPING_EVERY))
-        sysmon.untidy = runtime.hooks.housekeeping(now);
-    sysmon.untidy |= trace_follow_request(now);
+    if (is_due(&sysmon.next_housekeeping, now, HOUSEKEEPING_EVERY)) runtime.hooks.housekeeping(now);
+    trace_follow_request(now);
     if (is_due(&sysmon.next_publish, now, PUBLISH_EVERY)) status_publish(now);
-    nanos next = reaping || bounds.queued ? sysmon.next_tune
-                 : sysmon.untidy          ? sysmon.next_housekeeping
-                                          : NEVER;
+    nanos next = limits_tend(now);
+    if (reaping || bounds.queued) next = MIN(next, sysmon.next_tune);
     if (!runtime.schedtrace_ms) return next;
     if (is_due(&sysmon.next_schedtrace, now, runtime.schedtrace_ms * MILLISECOND))
         status_log_schedtrace(now);
@@ -75,9 +73,8 @@ void sysmon_run(struct m *m) {
         m_share_work(m);
         if (verdict.all_quiet && start_resting(next)) {
             status_publish(now);
-            sleep_for(next == NEVER ? NEVER : next - now);
+            sleep_for(next - now);
             wakers.sysmon_resting = false;
-            sysmon.untidy |= next == NEVER;
         } else {
             sleep_for(MIN(verdict.look_again_in, next - now));
         }

@@ -1,6 +1,7 @@
 #include "runtime/sched/schedule.h"
 
 #include "runtime/core/cpu_time.h"
+#include "runtime/core/delay.h"
 #include "runtime/core/trace.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/pin.h"
@@ -27,6 +28,7 @@ static void take_on(struct m *m, struct g *g) {
     m->preempt = false;
     if (m->p) STORE(m->p->switches, PEEK(m->p->switches) + 1);
     COUNT_EVENT(m, SWITCHES);
+    delay_end(m, g);
     cpu_time_begin(m);
     trace(BARROW_EVENT_RUN, m, m->p, 0);
 }
@@ -45,6 +47,7 @@ static APART void requeue(struct m *m, struct g *g, enum barrow_event_kind why,
     put_down(m, g, why);
     g->record.state = BARROW_G_RUNNABLE;
     if (m->p) m->p->yielded = urgency == BUSY;
+    delay_begin(m, g);
     global_put(g, urgency);
     m->woke = true;
 }

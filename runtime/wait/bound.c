@@ -42,7 +42,7 @@ static struct bound *append(uint64_t device, const char *name, uint32_t limit) {
     return bound;
 }
 
-static uint32_t first_limit(void) { return runtime.io_threads ? runtime.io_threads : FIRST_LIMIT; }
+static uint32_t first_limit(void) { return bounds.io_threads ? bounds.io_threads : FIRST_LIMIT; }
 
 struct bound *bound_add(uint64_t device, const char *name) {
     lock(&bounds.lock);
@@ -58,6 +58,7 @@ bool bounds_start(void) {
     threads.open_files = (uint32_t)MIN(files.rlim_cur, UINT32_MAX);
     bounds.all = pages_map(BARROW_MAX_BOUNDS * sizeof *bounds.all);
     if (!bounds.all) return false;
+    bounds.io_threads = runtime.io_threads;
     append(0, "waits for another party", 0);
     append(0, "foreign calls", first_limit());
     append(0, "other filesystems", first_limit());
@@ -74,6 +75,17 @@ unsigned bounds_max_threads(void) { return ms_limit(); }
 
 void bounds_set_max_threads(unsigned count) {
     ms.asked = count;
+    bounds_admit();
+}
+
+void bounds_set_io_threads(unsigned count) {
+    lock(&bounds.lock);
+    bounds.io_threads = count;
+    for (uint32_t i = BARROW_BOUND_FOREIGN; i < bounds.count; i++) {
+        bounds.all[i].limit = first_limit();
+        bounds.all[i].extra = 0;
+    }
+    unlock(&bounds.lock);
     bounds_admit();
 }
 
@@ -124,7 +136,7 @@ static bool bound_allows(const struct lane *lane) {
     if (!limit) return true;
     if (blocked >= limit + bound->extra) return false;
     uint32_t in_bounds = PEEK(bounds.blocked) - PEEK(bounds.all[BARROW_BOUND_PEERS].blocked);
-    if (!runtime.io_threads && blocked >= ALWAYS_ALLOWED && in_bounds >= AUTOMATIC_TOTAL)
+    if (!PEEK(bounds.io_threads) && blocked >= ALWAYS_ALLOWED && in_bounds >= AUTOMATIC_TOTAL)
         return false;
     limit += bound->extra;
     if (lane == &bound->lanes[LANE_SYNC]) return PEEK(lane->blocked) < limit - limit / 8;

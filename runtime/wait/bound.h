@@ -41,6 +41,7 @@ struct bound {
 extern struct bounds {
     struct lock lock; /* guards every bound and lane, and each G's turn */
     _Atomic uint32_t count, blocked, queued;
+    _Atomic uint32_t io_threads; /* 0: automatic */
     struct bound *all;
 } bounds;
 
@@ -93,6 +94,7 @@ bool bounds_allow_lock(struct g *g);
 
 unsigned bounds_max_threads(void);
 void bounds_set_max_threads(unsigned count);
+void bounds_set_io_threads(unsigned count);
 
 /* From sysmon: finds out whether the kernel still refuses threads, and adjusts the limits. */
 void bounds_probe_refusal(nanos now);

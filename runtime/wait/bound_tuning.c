@@ -48,7 +48,7 @@ void bounds_tune(nanos now) {
             continue;
         }
         relieve_stall(bound, now);
-        if (!runtime.io_threads) follow_throughput(bound, now);
+        if (!bounds.io_threads) follow_throughput(bound, now);
     }
     unlock(&bounds.lock);
     if (bounds.queued) bounds_admit();

@@ -1,6 +1,8 @@
 /* This process's settings. */
 #include "shim/load/load.h"
 
+#include "barrow_layout.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,6 +64,7 @@ const struct settings *state_settings(void) {
     }
     if (settings.log && settings.log[0] != '/') make_log_absolute();
     is_excluded = settings.only && !list_names_program(settings.only);
+    if (is_excluded) note_reason(BARROW_NOTE_EXCLUDED);
     errno = saved_errno;
     return &settings;
 }

@@ -30,8 +30,8 @@ void say_open_log(void);
 /* obstacles.c. Why waking up would be impossible or unsafe, or NULL. It changes nothing. */
 const char *obstacle_find(void);
 
-/* processors.c. How many the affinity mask and the cgroup's quota allow. */
-unsigned processors_count(void);
+/* note.c. Keeps why the program stays on kernel threads, for the barrow command. */
+void note_reason(const char *reason);
 
 /* What the folders above want done each time that barrow wakes, as it does again in a fork child.
  * Each may be NULL. */

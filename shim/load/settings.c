@@ -70,6 +70,11 @@ static bool parse_max_threads(const char *text, struct settings *settings) {
     return read_count(whole(text), "", SETTINGS_MAX_THREADS_LIMIT, &settings->max_threads);
 }
 
+static bool parse_max_gs(const char *text, struct settings *settings) {
+    return is_word(whole(text), "none") ||
+           read_count(whole(text), "", SETTINGS_MAX_GS_LIMIT, &settings->max_gs);
+}
+
 static bool parse_io_threads(const char *text, struct settings *settings) {
     return is_automatic(text) || read_count(whole(text), "", 10000, &settings->io_threads);
 }
@@ -107,6 +112,7 @@ static bool read_option(struct span item, struct settings *settings) {
     uint64_t seed;
     if (is_word(name, "summary")) return read_switch(value, &settings->summary);
     if (is_word(name, "scheddetail")) return read_switch(value, &settings->scheddetail);
+    if (is_word(name, "schedtime")) return read_switch(value, &settings->schedtime);
     if (is_word(name, "nopatch")) return read_switch(value, &settings->nopatch);
     if (is_word(name, "schedtrace"))
         return is_word(value, "0") || read_count(value, "ms", 86400000, &settings->schedtrace_ms);
@@ -154,6 +160,8 @@ const struct setting setting_table[SETTING_COUNT] = {
      "a number from 1 to 256", "using GOMAXPROCS or the CPUs allowed", parse_maxprocs},
     {"BARROW_MAXTHREADS", "maxthreads", "N", "most kernel threads", "a number from 1 to 1000000",
      "using 10000", parse_max_threads},
+    {"BARROW_MAXGS", "maxgs", "N", "most threads of the program; more get EAGAIN",
+     "a number from 1 to 100000000", "setting no cap", parse_max_gs},
     {"BARROW_IOTHREADS", "iothreads", "N", "most kernel threads blocked on one filesystem",
      "a number from 1 to 10000", "choosing automatically", parse_io_threads},
     {"BARROW_STACK", "stack", "SIZE", "default size of a thread's stack, such as 64k",
@@ -166,8 +174,8 @@ const struct setting setting_table[SETTING_COUNT] = {
      "block or yield", "using block", parse_coroutines},
     {"GODEBUG", "", "LIST", "its schedtrace and scheddetail work as in BARROW_DEBUG", "", "",
      parse_godebug},
-    {"BARROW_DEBUG", "debug", "LIST", "summary, schedtrace=MS, scheddetail, nopatch, seed=N",
-     "a list of summary, schedtrace=MS, scheddetail, nopatch and seed=N",
+    {"BARROW_DEBUG", "debug", "LIST", "summary, schedtrace=MS and others; see barrow(7)",
+     "a list of summary, schedtrace=MS, scheddetail, schedtime, nopatch and seed=N",
      "ignoring what is not on that list", parse_debug},
     {"BARROW_LOG", "log", "FILE", "file that barrow's lines are appended to", "", "", parse_log},
 };

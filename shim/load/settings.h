@@ -5,15 +5,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SETTINGS_MAX_THREADS_DEFAULT = 10000, SETTINGS_MAX_THREADS_LIMIT = 1000000 };
+enum { SETTINGS_MAX_THREADS_LIMIT = 1000000, SETTINGS_MAX_GS_LIMIT = 100000000 };
 
 /* Zero means "the default" everywhere. Strings point into the text that was parsed. */
 struct settings {
-    unsigned maxprocs, max_threads, io_threads;
+    unsigned maxprocs, max_threads, max_gs, io_threads;
     size_t stack_size;
     const char *only, *foreign, *log;
     bool coroutines_yield;
-    bool summary, scheddetail, nopatch;
+    bool summary, scheddetail, schedtime, nopatch;
     unsigned schedtrace_ms;
     uint64_t seed;
 };
@@ -29,7 +29,7 @@ struct setting {
 };
 
 /* In rising precedence. */
-enum { SETTING_COUNT = 11 };
+enum { SETTING_COUNT = 12 };
 extern const struct setting setting_table[SETTING_COUNT];
 
 /* False if the text is bad; what is good in it still applies. Blank text is the default. */

@@ -3,6 +3,7 @@
 #include "interpose/interpose.h"
 #include "interpose/signal/signal.h"
 #include "runtime/base/log.h"
+#include "runtime/monitor/limits.h"
 #include "runtime/runtime.h"
 #include "shim/arch/arch.h"
 #include "shim/load/creation.h"
@@ -84,14 +85,15 @@ static const char *start(const struct settings *settings, uint64_t mask) {
                                         .creation_offset =
                                             (char *)&creation - (char *)__builtin_thread_pointer(),
                                         .summary = settings->summary};
-    unsigned maxprocs = settings->maxprocs ? settings->maxprocs : processors_count();
     struct runtime_options scheduler = {
         .hooks = {.gate = gate_enter, .bypass = gate_bypass, .enter_program = gate_leave},
-        .maxprocs = MIN(maxprocs, BARROW_MAX_PS),
-        .max_threads = settings->max_threads ? settings->max_threads : SETTINGS_MAX_THREADS_DEFAULT,
+        .maxprocs = settings->maxprocs,
+        .max_threads = settings->max_threads ? settings->max_threads : LIMITS_DEFAULT_MAX_THREADS,
+        .max_gs = settings->max_gs,
         .io_threads = settings->io_threads,
         .schedtrace_ms = settings->schedtrace_ms,
         .scheddetail = settings->scheddetail,
+        .schedtime = settings->schedtime,
         .coroutines_yield = settings->coroutines_yield,
         .seed = settings->seed};
     find_libc(&options);
@@ -115,6 +117,7 @@ static void try_to_start(void *earlier_mask) {
     if (settings->nopatch) patch_stop();
     if (!obstacle && !settings->nopatch) obstacle = patch_start();
     if (!obstacle) obstacle = start(settings, *(uint64_t *)earlier_mask);
+    if (obstacle) note_reason(obstacle);
     state = obstacle ? NATIVE : ACTIVE;
     if (obstacle) say("running on kernel threads: %s", obstacle);
 }

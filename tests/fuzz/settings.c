@@ -13,6 +13,7 @@ static void check_ranges(const struct settings *settings) {
 
 static bool has_same_values(const struct settings *a, const struct settings *b) {
     return a->maxprocs == b->maxprocs && a->max_threads == b->max_threads &&
+           a->max_gs == b->max_gs && a->schedtime == b->schedtime &&
            a->io_threads == b->io_threads && a->stack_size == b->stack_size &&
            a->coroutines_yield == b->coroutines_yield && a->summary == b->summary &&
            a->scheddetail == b->scheddetail && a->nopatch == b->nopatch &&

@@ -20,3 +20,13 @@ expect "the state in a log with a relative path" active "$(summary_field state r
 
 run_active BARROW_LOG="$T/missing/log" "$PROGRAMS/gather" 1
 expect "lines about a log that cannot be opened" 1 "$(grep -c '^barrow: .*BARROW_LOG' err)"
+
+# logrotate renames the file, and tells nobody.
+start_preloaded BARROW_LOG="$T/rotated" BARROW_DEBUG=schedtrace=20 "$PROGRAMS/gather" 1 never
+eventually "a line in the log" test -s rotated
+mv rotated rotated.1
+eventually "a line in the new log" test -s rotated
+size=$(stat -c %s rotated.1)
+rm rotated
+eventually "a line in the third log" test -s rotated
+expect "the size of the first log" "$size" "$(stat -c %s rotated.1)"

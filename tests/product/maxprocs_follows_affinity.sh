@@ -21,3 +21,17 @@ if ((unrestricted > 1)); then
     run_active taskset -c "${cpus[0]},${cpus[1]}" "$PROGRAMS/control" maxprocs
     expect "Ps on two CPUs" "2 ok" "$(<out)"
 fi
+
+# The default follows a change of the mask, and a number that was asked for does not.
+((unrestricted > 1)) || exit 0
+last_line_has() { tail -n 1 "$1" | grep -q " gomaxprocs=$2 "; }
+start_preloaded GOMAXPROCS=2 BARROW_LOG=fixed BARROW_DEBUG=schedtrace=50 "$PROGRAMS/gather" 1 never
+fixed=$SERVER
+start_preloaded BARROW_LOG=free BARROW_DEBUG=schedtrace=50 "$PROGRAMS/gather" 1 never
+eventually "both to start" test -s fixed -a -s free
+taskset -apc "${cpus[0]}" "$fixed" >out
+taskset -apc "${cpus[0]}" "$SERVER" >out
+eventually "one P" last_line_has free 1
+taskset -apc "${cpus[0]},${cpus[1]}" "$SERVER" >out
+eventually "two Ps again" last_line_has free 2
+last_line_has fixed 2 || fail "GOMAXPROCS=2 gave way to the mask"

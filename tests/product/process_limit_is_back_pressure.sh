@@ -17,7 +17,7 @@ fi
 
 # That user may be unable to read the build folder.
 mkdir -m 777 logs
-cp "$LIBRARY" "$WORKLOADS/logstorm" "$PROGRAMS"/{foreign_calls,lib/libcrunch.so} .
+cp "$LIBRARY" "$WORKLOADS/logstorm" "$PROGRAMS"/{gather,foreign_calls,lib/libcrunch.so} .
 chmod -R a+rX .
 
 # run_limited [NAME=VALUE...] COMMAND...
@@ -32,7 +32,12 @@ run_limited ./logstorm logs 1000 1
 expect "files saved" 1000 "$(find logs -name '*.log' -size 1024c | wc -l)"
 
 # The disk may be too quick to reach the limit. These calls are not.
-run_limited BARROW_FOREIGN='long call_back(void *, long)' ./foreign_calls crowd 400
+run_limited BARROW_MAXGS=1000 BARROW_FOREIGN='long call_back(void *, long)' ./foreign_calls crowd 400
 expect_between "calls at once" 8 31 "$(head -n 1 out)"
 sed -i '/^barrow: state=/d' err
 expect_one_line "the limit" "^barrow: .*kernel's limit"
+
+# Without a cap of barrow's, one line says that the limit no longer stops the program's threads.
+run_limited ./gather 100 err
+sed -i '/^barrow: state=/d' err
+expect_one_line "passing the limit" "^barrow: .*RLIMIT_NPROC would have stopped it at 32; set BARROW_MAXGS"

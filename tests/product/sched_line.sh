@@ -19,3 +19,8 @@ for setting in BARROW_DEBUG=schedtrace=20,scheddetail GODEBUG=schedtrace=20,sche
         grep -Eq "^ +${part}[0-9]+: " err || fail "$setting shows no $part"
     done
 done
+
+run_preloaded GOMAXPROCS=3 BARROW_DEBUG=schedtrace=20,schedtime "$PROGRAMS/gather" 10 err 6
+expect_match "Go's line beside the time" "$shape\$" "$(tail -n 2 err | head -n 1)"
+expect_match "the line after it" '^barrow: time=([^ ]+) pid=[0-9]+ gs=11 ' "$(tail -n 1 err)"
+expect_between "its age" 0 60 $(($(date +%s) - $(date -d "${BASH_REMATCH[1]}" +%s)))

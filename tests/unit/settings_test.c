@@ -15,9 +15,9 @@ static bool parse(const char *variable, const char *text) {
 
 static bool all_default(void) {
     return !settings.maxprocs && !settings.max_threads && !settings.io_threads &&
-           !settings.stack_size && !settings.only && !settings.foreign && !settings.log &&
-           !settings.coroutines_yield && !settings.summary && !settings.scheddetail &&
-           !settings.nopatch && !settings.schedtrace_ms && !settings.seed;
+           !settings.max_gs && !settings.schedtime && !settings.stack_size && !settings.only &&
+           !settings.foreign && !settings.log && !settings.coroutines_yield && !settings.summary &&
+           !settings.scheddetail && !settings.nopatch && !settings.schedtrace_ms && !settings.seed;
 }
 
 TEST(blank_text_is_the_default) {
@@ -41,7 +41,7 @@ TEST(counts_are_read_up_to_their_limits) {
 TEST(a_bad_value_is_refused_and_changes_nothing) {
     static const char *const variables[] = {"GOMAXPROCS",        "BARROW_MAXPROCS",  "BARROW_STACK",
                                             "BARROW_MAXTHREADS", "BARROW_IOTHREADS", "BARROW_DEBUG",
-                                            "BARROW_COROUTINES"};
+                                            "BARROW_COROUTINES", "BARROW_MAXGS"};
     static const char *const values[] = {"0",   "-1",  "+",    "lots",       "4x",
                                          "4 4", "1.5", "0x10", "4294967300", "18446744073709551620",
                                          "\377"};

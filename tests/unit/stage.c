@@ -150,7 +150,7 @@ static void first_g_made(struct g *g) {
 static void attend(struct g *g) { g->attention = false; }
 static void ignore(void) {}
 static void ignore_signal(const siginfo_t *info) { (void)info; }
-static bool housekeeping(nanos now) { return now < 0; }
+static void housekeeping(nanos now) { (void)now; }
 
 static void thread_limit(struct g *g, const char *which) {
     CHECK(g && which);

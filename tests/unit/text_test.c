@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #define FORMAT "%d|%ld|%u|%lu|%lx|%s|%.*s"
 
@@ -97,6 +98,19 @@ TEST(lines_are_whole_across_blocks_and_without_a_last_newline) {
     assert_int_equal(seen, COUNT_OF(line_lengths));
 }
 
+TEST(dates_agree_with_gmtime) {
+    uint64_t random = unit_seed();
+    for (int round = 0; round < 5000; round++) {
+        time_t second = (time_t)(random_next(&random) % 5000000000);
+        char wanted[40], got[40];
+        size_t length = strftime(wanted, sizeof wanted, "%FT%T", gmtime(&second));
+        snprintf(wanted + length, sizeof wanted - length, ".%03dZ", round % 1000);
+        struct text text = TEXT_IN(got);
+        text_add_utc(&text, second * 1000 + round % 1000);
+        assert_string_equal(got, wanted);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(formatting_agrees_with_snprintf_at_any_buffer_size),
@@ -104,6 +118,7 @@ int main(void) {
         cmocka_unit_test(numbers_stop_at_the_first_other_character_and_saturate),
         cmocka_unit_test(skipping_moves_only_past_what_is_there),
         cmocka_unit_test(lines_are_whole_across_blocks_and_without_a_last_newline),
+        cmocka_unit_test(dates_agree_with_gmtime),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

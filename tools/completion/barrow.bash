@@ -50,7 +50,7 @@ _barrow() {
     fi
     case $previous in
     --coroutines) _barrow_offer -W "block yield" -- "$current" ;;
-    --debug) _barrow_offer -W "summary schedtrace= scheddetail nopatch seed=" -- "$current" ;;
+    --debug) _barrow_offer -W "summary schedtrace= scheddetail schedtime nopatch seed=" -- "$current" ;;
     --log | --pprof | --output | -o) ;; # bash offers files
     *)
         if [[ $current == -* ]]; then
