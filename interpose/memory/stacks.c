@@ -1,6 +1,10 @@
 /* glibc caches only 40 MiB of stacks, and mapping one costs more than all the rest of starting a
- * thread. A guard is a marker in the page table where the kernel has those, so that neighbouring
- * stacks merge and vm.max_map_count does not limit them. */
+ * thread, so they are pooled.
+ *
+ * A guard is a mapping of its own, as it is natively, until there are so many threads that
+ * vm.max_map_count would soon limit them. From then on it is a marker in the page table, where the
+ * kernel has those, so that neighbouring stacks merge. Markers are kept for that case because gcore
+ * leaves out the rest of a mapping from the first one on. */
 #include "interpose/memory/stacks.h"
 
 #include "interpose/call/call.h"
@@ -11,6 +15,7 @@
 enum {
     GUARD_INSTALL = 102,
     GUARD_REMOVE = 103,
+    GS_WITHOUT_MARKERS = 12000,
     BUCKET_BITS = 16,
     SIZES = 8,
     MOST_WARM = 512, /* further pooled stacks give their pages back */
@@ -148,8 +153,13 @@ bool stack_map(struct thread *t, long *result) {
 }
 
 static long install_guard(struct stack *stack) {
-    stack->by_marker = sys(SYS_madvise, stack->start, PAGE, GUARD_INSTALL) == 0;
-    long result = stack->by_marker ? 0 : sys(SYS_mprotect, stack->start, PAGE, PROT_NONE);
+    bool is_crowded = PEEK(gs.count) > GS_WITHOUT_MARKERS;
+    long result = is_crowded ? -ENOMEM : sys(SYS_mprotect, stack->start, PAGE, PROT_NONE);
+    stack->by_marker = result != 0 && sys(SYS_madvise, stack->start, PAGE, GUARD_INSTALL) == 0;
+    if (stack->by_marker)
+        result = 0;
+    else if (is_crowded)
+        result = sys(SYS_mprotect, stack->start, PAGE, PROT_NONE);
     stack->guarded = result == 0;
     return result;
 }
