@@ -2,7 +2,8 @@
 
     info gs             list the Gs
     g TID [COMMAND]     run COMMAND, by default backtrace, on that G's stack
-    gcore [FILE]        as gdb's own, but with every G's stack
+    g all [COMMAND]     the same for every G
+    gcore [FILE]        as gdb's own, but whole however many Gs there are
 
 The library may be stripped, so the layouts of barrow_layout.h are repeated here.
 """
@@ -21,6 +22,7 @@ G_FIELDS = struct.Struct("<16xQiBB2xi108x16s")
 ELF_HEADER = struct.Struct("<32xQ16xH")
 SEGMENT = struct.Struct("<IIQQ8xQ16x")
 PT_LOAD, PF_W, PAGE, COPY_SIZE = 1, 2, 4096, 1 << 20
+READ_FAILED = "Memory read failed"
 STATES = ["free", "runnable", "running", "in-call", "waiting"]
 WAITS = ["futex", "sleep", "read", "write", "poll", "signal", "queue"]
 
@@ -157,7 +159,7 @@ Usage: info gs"""
 
 class OnG(gdb.Command):  # type: ignore[misc]
     """Run a command with a G's innermost frame selected.
-Usage: g TID [COMMAND]
+Usage: g TID|all [COMMAND]
 COMMAND is backtrace unless given; try "backtrace full" or "frame apply level 3 info locals"."""
 
     def __init__(self, unwinder: GUnwinder) -> None:
@@ -166,14 +168,29 @@ COMMAND is backtrace unless given; try "backtrace full" or "frame apply level 3 
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         tid, _, command = argument.strip().partition(" ")
+        command = command.strip() or "backtrace"
+        if tid.lower() == "all":
+            self.apply_to_all(command)
+            return
         if not tid.isdecimal():
-            raise gdb.GdbError("usage: g TID [COMMAND]; info gs lists the tids")
+            raise gdb.GdbError("usage: g TID|all [COMMAND]; info gs lists the tids")
         g = next((g for g in all_gs() if g.tid == int(tid)), None)
         if not g:
             raise gdb.GdbError(f"no G has tid {tid}; see info gs")
+        self.apply(g, command)
+
+    def apply_to_all(self, command: str) -> None:
+        for g in all_gs():
+            gdb.write(f"\nG {g.tid} {g.name} ({f'{g.state} {g.wait}'.strip()}):\n")
+            try:
+                self.apply(g, command)
+            except gdb.GdbError as error:
+                gdb.write(f"{error}\n")
+
+    def apply(self, g: G, command: str) -> None:
         thread, level = gdb.selected_thread(), gdb.selected_frame().level()
         try:
-            self.run_on(g, command.strip() or "backtrace")
+            self.run_on(g, command)
         except gdb.error as error:
             raise gdb.GdbError(str(error)) from error
         finally:
@@ -217,8 +234,8 @@ def copy_readable(core: BinaryIO, offset: int, address: int, size: int) -> None:
 class GCore(gdb.Command):  # type: ignore[misc]
     """Save a core file that has every G's stack.
 Usage: gcore [FILE]
-barrow's stacks share mappings, with guard pages inside them. generate-core-file leaves out
-the rest of a mapping from its first such page, so this fills that in."""
+In a large crowd, stacks share mappings, with guard pages inside them. generate-core-file
+leaves out the rest of a mapping from its first such page, so this fills that in."""
 
     def __init__(self) -> None:
         super().__init__("gcore", gdb.COMMAND_FILES, gdb.COMPLETE_FILENAME)
@@ -227,12 +244,13 @@ the rest of a mapping from its first such page, so this fills that in."""
         path = os.path.expanduser(argument.strip()) or f"core.{gdb.selected_inferior().pid}"
         try:
             said = gdb.execute(f"generate-core-file {path}", to_string=True)
-            with open(path, "r+b") as core:
-                self.fill_in(core)
+            if READ_FAILED in said:
+                with open(path, "r+b") as core:
+                    self.fill_in(core)
         except (gdb.error, OSError) as error:
             raise gdb.GdbError(str(error)) from error
         for line in said.splitlines(keepends=True):
-            if "Memory read failed" not in line:
+            if READ_FAILED not in line:
                 gdb.write(line)
 
     def fill_in(self, core: BinaryIO) -> None:
