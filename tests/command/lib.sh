@@ -62,3 +62,20 @@ need_right_to_attach() {
     local scope=/proc/sys/kernel/yama/ptrace_scope
     [[ $EUID == 0 || ! -e $scope || $(<$scope) == 0 ]] || skip "Yama forbids attaching"
 }
+
+# These two leave a core of $PID in $T/core.
+save_core() {
+    run_natively gcore -o saved "$PID"
+    mv "saved.$PID" core
+}
+
+kill_with_core() {
+    rm -f core
+    prlimit --pid "$PID" --core=unlimited
+    end_job ABRT "$PID" || true
+    [[ -e core ]] || mv "core.$PID" core
+}
+
+kernel_dumps_core_here() {
+    [[ $(</proc/sys/kernel/core_pattern) == core && $(ulimit -Hc) == unlimited ]]
+}

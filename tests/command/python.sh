@@ -1,24 +1,20 @@
 #!/bin/bash
-# Python's frames, names and locks are those that Python itself reports, on barrow and off it.
-# PYTHON names another interpreter to try.
-# shellcheck source=tests/command/lib.sh
-. "$(dirname "$0")/lib.sh"
+# Python's frames, names and locks are those that Python itself reports, on barrow and off it,
+# live and in a core. PYTHON names another interpreter to try.
+# shellcheck source=tests/command/languages/lib.sh
+. "$(dirname "$0")/languages/lib.sh"
 
-need_right_to_attach
 python=$("${PYTHON:-python3}" -c 'import sys; print(sys.executable)')
-languages=$SOURCE/tests/command/languages
 
 for state in native active; do
     launcher=()
     [[ $state == native ]] || launcher=("$BARROW" run --)
-    start_ready "${launcher[@]}" "$python" "$languages/waits.py"
-    barrow dump --all --json "$PID"
-    expect_silence dump
-    holds "j['state'] == '$state' and all(g['language'] == 'Python' for g in j['groups'])"
-    python3 "$languages/agree.py" truth out || fail "the dump differs from Python's own"
+    start_ready "${launcher[@]}" "$python" "$LANGUAGES/waits.py"
+    agrees "$state" "$PID"
+    barrow dump "$PID"
+    shows '"wants plain": futex[^"]* on threading.Lock plain, held by (G|thread) [0-9]+ "holds plain"'
+    cores_agree "$state"
 done
-barrow dump "$PID"
-shows '"wants plain": futex[^"]* on threading.Lock plain, held by G [0-9]+ "holds plain"'
 
 # Threads that run, and those that wait for their turn to.
 start_ready "$BARROW" run "$python" -c 'import queue, threading

@@ -51,7 +51,7 @@ _barrow() {
     case $previous in
     --coroutines) _barrow_offer -W "block yield" -- "$current" ;;
     --debug) _barrow_offer -W "summary schedtrace= scheddetail schedtime nopatch seed=" -- "$current" ;;
-    --log | --pprof | --output | -o) ;; # bash offers files
+    --log | --pprof | --root | --output | -o) ;; # bash offers files
     *)
         if [[ $current == -* ]]; then
             _barrow_offer -W "$(grep -oE -- '--[a-z]+' <<<"$help")" -- "$current"

@@ -3,6 +3,7 @@
 #include "documents/documents.h"
 #include "formats/pprof.h"
 #include "report/describe.h"
+#include "target/core.h"
 
 static const char *all, *folded, *pprof, *json;
 
@@ -36,6 +37,7 @@ const struct command dump_command = {
     .flags = {{"all", NULL, "list each thread by itself, with every frame", &all, 'a'},
               {"folded", NULL, "print one line for each stack, for flame graphs", &folded, 0},
               {"pprof", "FILE", "write a profile for go tool pprof", &pprof, 0},
+              CORE_ROOT_FLAG,
               JSON_FLAG(json)},
     .run = dump,
 };

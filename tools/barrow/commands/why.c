@@ -1,5 +1,6 @@
 #include "commands/command.h"
 #include "documents/documents.h"
+#include "target/core.h"
 
 static const char *all, *json;
 
@@ -21,6 +22,7 @@ const struct command why_command = {
     .least_operands = 1,
     .most_operands = 1,
     .flags = {{"all", NULL, "show every cause and whole stacks, not just one screen", &all, 'a'},
+              CORE_ROOT_FLAG,
               JSON_FLAG(json)},
     .run = why,
 };

@@ -26,7 +26,7 @@ static void unwind_view(struct snapshot *snapshot, struct thread *thread) {
 
 void capture_stack(struct snapshot *snapshot, const struct barrow_registers *registers,
                    bool partial, struct thread *thread) {
-    view_begin(&view, &snapshot->modules, registers, partial);
+    view_begin(&view, &snapshot->modules, registers, partial && !snapshot->process.core);
     unwind_view(snapshot, thread);
 }
 

@@ -1,6 +1,7 @@
 #include "report/capture.h"
 
 #include "base/text.h"
+#include "target/core.h"
 #include "target/kernel_thread.h"
 
 #include <string.h>
@@ -96,6 +97,7 @@ static void unwind_running(struct snapshot *snapshot, const struct barrow_g *g,
                            struct thread *thread) {
     const struct process *process = &snapshot->process;
     pid_t tid = kernel_thread_outer_id(process, g->m_tid);
+    if (process->core && !tid) tid = core_running_tid(process->core, g->fs_base);
     struct kernel_call call;
     /* The id comes from the target's memory: this also proves that the thread is the target's. */
     if (!kernel_thread_call(process, tid, &call)) return;

@@ -64,7 +64,7 @@ bool capture_kernel_thread(struct snapshot *snapshot, pid_t tid, enum capture_de
 void capture_kernel_threads(struct snapshot *snapshot, enum capture_depth depth) {
     int *tids;
     size_t count;
-    proc_list(snapshot->process.pid, "task", &tids, &count);
+    process_list_threads(&snapshot->process, &tids, &count);
     for (size_t i = 0; i < count; i++) {
         struct thread thread;
         progress_show("reading threads", i, count);

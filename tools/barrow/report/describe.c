@@ -1,6 +1,7 @@
 #include "report/describe.h"
 
 #include "base/text.h"
+#include "target/core.h"
 #include "target/kernel_thread.h"
 
 #include <string.h>
@@ -154,6 +155,7 @@ json_object *json_of_snapshot(const struct snapshot *snapshot) {
     put_text(object, "name", snapshot->process.name);
     put_text(object, "state", process_state_name(snapshot->process.state));
     put_flag(object, "stopped", snapshot->process.stopped);
+    put_flag(object, "core", snapshot->process.core);
     put_number(object, "gs", snapshot->on_barrow ? snapshot->count - snapshot->coroutines : 0);
     put_number(object, "coroutines", snapshot->coroutines);
     put_number(object, "threads",
@@ -162,13 +164,23 @@ json_object *json_of_snapshot(const struct snapshot *snapshot) {
     return object;
 }
 
+static const char *describe_condition(const struct snapshot *snapshot) {
+    const struct core *core = snapshot->process.core;
+    if (!core) return snapshot->process.stopped ? ", stopped" : "";
+    if (!core->signal) return ", core file";
+    const struct thread *thread = snapshot_find(snapshot, core_thread_own_tid(core, core->threads));
+    bool is_its_own = thread && core->threads->call.running;
+    return text_format(", core file: %s%s%s", strsignal(core->signal), is_its_own ? " in " : "",
+                       is_its_own ? describe_thread(snapshot, thread) : "");
+}
+
 const char *describe_snapshot(const struct snapshot *snapshot) {
     static const char *const states[] = {[PROCESS_UNLOADED] = "is not on barrow",
                                          [PROCESS_DORMANT] = "barrow is dormant in it",
                                          [PROCESS_NATIVE] = "barrow stayed native in it"};
     const struct process *process = &snapshot->process;
-    const char *who = text_format("%s (pid %d%s)", process->name, process->pid,
-                                  process->stopped ? ", stopped" : "");
+    const char *who =
+        text_format("%s (pid %d%s)", process->name, process->pid, describe_condition(snapshot));
     if (!snapshot->on_barrow)
         return text_format("%s has %s, and %s.", who, text_count(snapshot->count, "kernel thread"),
                            states[process->state]);

@@ -19,7 +19,7 @@ static bool has_served_code(const struct modules *modules) {
 struct snapshot *snapshot_take(const char *pid) {
     struct snapshot *snapshot = allocate(1, sizeof *snapshot);
     struct process *process = &snapshot->process;
-    process_open(process, pid);
+    process_open_any(process, pid);
     process_require_memory(process);
     snapshot->on_barrow = process->state == PROCESS_ACTIVE;
     if (snapshot->on_barrow) process_require_summary(process, &snapshot->summary);

@@ -1,6 +1,6 @@
 #include "stacks/debug_files.h"
 
-#include "target/proc.h"
+#include "target/core.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -13,6 +13,9 @@
  * root; exe has the program's. */
 static int open_module(const struct process *process, const struct module *module,
                        const char *path) {
+    if (process->core)
+        return module->path[0] == '/' ? core_memory_open_file(process->core->memory, module->start)
+                                      : -1;
     char name[64], program[PATH_MAX];
     snprintf(name, sizeof name, "map_files/%" PRIx64 "-%" PRIx64, module->start, module->first_end);
     int file = proc_open(process->live_tid, name, O_RDONLY | O_NONBLOCK);
@@ -43,7 +46,8 @@ static Dwfl_Module *load_module(const struct process *process, const struct modu
             module->mount->name);
         return NULL;
     }
-    char *root = formatted("/proc/%d/root", process->live_tid);
+    const char *root = process->core ? core_memory_root(process->core->memory)
+                                     : formatted("/proc/%d/root", process->live_tid);
     char *path = formatted("%s%s", root, module->path);
     int file = open_module(process, module, path);
     if (file < 0) return NULL;

@@ -45,7 +45,7 @@ static bool add_mapping(void *context, const struct mapping *mapping) {
 
 void modules_read(struct modules *modules, const struct mounts *mounts) {
     *modules = (struct modules){.process = mounts->process};
-    proc_visit_maps(mounts->process->live_tid, add_mapping, &(struct reading){modules, mounts});
+    process_visit_maps(mounts->process, add_mapping, &(struct reading){modules, mounts});
 }
 
 static void inspect(const struct memory *memory, struct module *module) {

@@ -7,6 +7,8 @@
  *   that has gone to sleep on a hung disk is released by its tracer's exit. */
 #include "target/interrupt.h"
 
+#include "target/kernel_thread.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -60,6 +62,21 @@ static void undo_eintr(pid_t tid, const struct user_regs_struct *r) {
         ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), -(long)KERNEL_ERESTARTNOHAND);
 }
 
+struct barrow_registers registers_of(const struct user_regs_struct *r) {
+    return (struct barrow_registers){.arg = {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9},
+                                     .rax = r->rax,
+                                     .rbx = r->rbx,
+                                     .rbp = r->rbp,
+                                     .r12 = r->r12,
+                                     .r13 = r->r13,
+                                     .r14 = r->r14,
+                                     .r15 = r->r15,
+                                     .rcx = r->rcx,
+                                     .r11 = r->r11,
+                                     .rip = r->rip,
+                                     .rsp = r->rsp};
+}
+
 static void *trace(void *argument) {
     const struct request *request = argument;
     struct interruption *result = request->result;
@@ -70,18 +87,7 @@ static void *trace(void *argument) {
         !await_stop(tid, &stop) || ptrace(PTRACE_GETREGS, tid, 0L, &r) != 0)
         return NULL;
     undo_eintr(tid, &r);
-    result->registers = (struct barrow_registers){.arg = {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9},
-                                                  .rax = r.rax,
-                                                  .rbx = r.rbx,
-                                                  .rbp = r.rbp,
-                                                  .r12 = r.r12,
-                                                  .r13 = r.r13,
-                                                  .r14 = r.r14,
-                                                  .r15 = r.r15,
-                                                  .rcx = r.rcx,
-                                                  .r11 = r.r11,
-                                                  .rip = r.rip,
-                                                  .rsp = r.rsp};
+    result->registers = registers_of(&r);
     bool useful = !request->step || request->step->call(request->step->context, result);
     if (useful)
         result->stack_size = process_read_some(request->process, result->registers.rsp,
@@ -95,6 +101,12 @@ const struct interruption *interrupt_thread(const struct process *process, pid_t
                                             const struct while_stopped *step) {
     static struct interruption interruption;
     static int64_t time_spent;
+    if (process->core) {
+        struct kernel_call call;
+        if (!kernel_thread_call(process, tid, &call)) return NULL;
+        interruption.registers = call.registers;
+        return !step || step->call(step->context, &interruption) ? &interruption : NULL;
+    }
     if (time_spent > SECOND) return NULL;
     time_spent -= monotonic_now();
     struct request request = {process, tid, step, &interruption};

@@ -19,3 +19,6 @@ struct while_stopped {
  * The result lasts until the next call. `step` may be NULL. */
 const struct interruption *interrupt_thread(const struct process *process, pid_t tid,
                                             const struct while_stopped *step);
+
+struct user_regs_struct;
+struct barrow_registers registers_of(const struct user_regs_struct *registers);

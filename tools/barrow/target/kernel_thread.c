@@ -1,6 +1,7 @@
 #include "target/kernel_thread.h"
 
 #include "base/map.h"
+#include "target/core.h"
 #include "target/proc.h"
 
 #include <sched.h>
@@ -11,6 +12,11 @@
 
 /* "running", "-1 SP PC", or "NUMBER ARG1 ... ARG6 SP PC" */
 bool kernel_thread_call(const struct process *process, pid_t tid, struct kernel_call *call) {
+    if (process->core) {
+        const struct core_thread *thread = core_thread_by_tid(process->core, tid);
+        if (thread) *call = thread->call;
+        return thread;
+    }
     char text[256], *rest = text;
     if (proc_read_thread(process->pid, tid, "syscall", text, sizeof text) <= 0) return false;
     *call = (struct kernel_call){.running = text[0] == 'r', .number = NO_CALL};
@@ -28,9 +34,18 @@ bool kernel_call_equal(const struct kernel_call *a, const struct kernel_call *b)
            !memcmp(&a->registers, &b->registers, sizeof a->registers);
 }
 
+static bool stat_in_core(const struct core *core, pid_t tid, struct kernel_stat *stat) {
+    const struct core_thread *thread = core_thread_by_tid(core, tid);
+    *stat = (struct kernel_stat){
+        .state = thread && thread->call.running ? 'R' : 'S', .cpu = -1, .age = UNKNOWN_TIME};
+    snprintf(stat->name, sizeof stat->name, "%s", core->name);
+    return thread;
+}
+
 bool kernel_thread_stat(const struct process *process, pid_t tid, struct kernel_stat *stat) {
     enum { FIRST_NUMBER = 4, USER_TIME = 14, SYSTEM_TIME = 15, START_TIME = 22, PROCESSOR = 39 };
     char text[1024];
+    if (process->core) return stat_in_core(process->core, tid, stat);
     if (proc_read_thread(process->pid, tid, "stat", text, sizeof text) <= 0) return false;
     /* The name may hold anything, parentheses too. */
     char *open = strchr(text, '('), *close = strrchr(text, ')');
@@ -101,6 +116,8 @@ bool kernel_thread_waits_in_fifo(const struct process *process, pid_t tid) {
 
 pid_t kernel_thread_inner_id(const struct process *process, pid_t tid) {
     char text[4096];
+    if (process->core)
+        return core_thread_own_tid(process->core, core_thread_by_tid(process->core, tid));
     if (process->inner_pid == process->pid) return tid;
     proc_read_thread(process->pid, tid, "status", text, sizeof text);
     long inner = proc_labelled_number(text, "NSpid:");

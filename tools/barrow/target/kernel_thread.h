@@ -3,6 +3,8 @@
 #include "target/process.h"
 
 enum { NO_CALL = -1 };
+/* Offsets from a thread pointer, which is the pthread_t. */
+enum { GLIBC_PTHREAD_SELF = 0x10, GLIBC_PTHREAD_TID = 0x2d0 };
 
 struct kernel_call {
     bool running;                      /* or waiting for a processor; nothing else is known */

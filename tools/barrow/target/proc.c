@@ -11,7 +11,12 @@
 
 enum { PROC_PATH_SIZE = 128 };
 
+static bool is_forgotten;
+
+void proc_forget(void) { is_forgotten = true; }
+
 static const char *proc_path(char path[PROC_PATH_SIZE], pid_t pid, const char *name) {
+    if (is_forgotten) return "";
     snprintf(path, PROC_PATH_SIZE, "/proc/%d/%s", pid, name);
     return path;
 }
@@ -72,7 +77,7 @@ bool proc_list(pid_t pid, const char *name, int **numbers, size_t *count) {
     char path[PROC_PATH_SIZE];
     *numbers = NULL;
     *count = 0;
-    DIR *folder = opendir(pid ? proc_path(path, pid, name) : "/proc");
+    DIR *folder = opendir(pid || is_forgotten ? proc_path(path, pid, name) : "/proc");
     if (!folder) return false;
     for (struct dirent *entry; (entry = readdir(folder));)
         if (isdigit((unsigned char)entry->d_name[0]))

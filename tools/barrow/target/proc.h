@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+/* From now on nothing is found. The ids in a core file may be those of other processes here. */
+void proc_forget(void);
+
 int proc_open(pid_t pid, const char *name, int flags);
 FILE *proc_stream(pid_t pid, const char *name);
 /* As much of a file as fits, terminated. Gives its length, or -1. */

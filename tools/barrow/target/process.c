@@ -1,6 +1,7 @@
 #include "target/process.h"
 
 #include "base/text.h"
+#include "target/core.h"
 #include "target/proc.h"
 
 #include <errno.h>
@@ -13,6 +14,8 @@
 
 #define PROCESS_OF(pointer, member)                                                                \
     ((const struct process *)((const char *)(pointer)-offsetof(struct process, member)))
+
+#define STATUS_PATH "/memfd:" BARROW_STATUS_NAME " (deleted)"
 
 /* A process in thousands of groups has a long status. */
 enum { STATUS_TEXT_SIZE = 64 << 10 };
@@ -27,6 +30,7 @@ const char *process_state_name(enum process_state state) {
 
 size_t process_read_some(const struct process *process, uint64_t address, void *buffer,
                          size_t size) {
+    if (process->core) return core_memory_read(process->core->memory, address, buffer, size);
     struct iovec here = {buffer, size}, there = {(void *)address, size};
     ssize_t length = process_vm_readv(process->live_tid, &here, 1, &there, 1, 0);
     return length < 0 ? 0 : (size_t)length;
@@ -38,8 +42,10 @@ static bool read_memory(const struct memory *self, uint64_t address, void *buffe
 
 /* Not mmap: a file that only looks like ours could shrink under the mapping. */
 static bool read_status(const struct memory *self, uint64_t address, void *buffer, size_t size) {
-    int file = PROCESS_OF(self, status)->status_file;
-    return pread(file, buffer, size, (off_t)address) == (ssize_t)size;
+    const struct process *process = PROCESS_OF(self, status);
+    if (process->core)
+        return read_memory(&process->memory, process->core_status + address, buffer, size);
+    return pread(process->status_file, buffer, size, (off_t)address) == (ssize_t)size;
 }
 
 static const char *no_such_process(pid_t pid) {
@@ -61,7 +67,7 @@ static const char *not_permitted(pid_t pid) {
 static bool is_status_file(const struct process *process, int descriptor) {
     char path[64];
     return proc_descriptor_path(process->live_tid, descriptor, path, sizeof path) &&
-           !strcmp(path, "/memfd:" BARROW_STATUS_NAME " (deleted)");
+           !strcmp(path, STATUS_PATH);
 }
 
 static bool find_live_thread(struct process *process) {
@@ -200,6 +206,79 @@ void process_open(struct process *process, const char *pid) {
     if (problem) fail("%s", problem);
 }
 
+static bool note_status(void *context, const struct mapping *mapping) {
+    struct process *process = context;
+    if (!strcmp(mapping->path, STATUS_PATH) && mapping->offset == 0)
+        process->core_status = mapping->start;
+    return !process->core_status;
+}
+
+static void note_time(void *context, uint64_t address, const struct barrow_g *g) {
+    struct process *process = context;
+    (void)address;
+    if ((int64_t)g->wait_since > process->core_time) process->core_time = (int64_t)g->wait_since;
+}
+
+static void adopt_status_in_core(struct process *process, const char *path) {
+    enum layout_match match = layout_read_header(&process->status, &process->header);
+    struct barrow_summary *summary = allocate(1, sizeof *summary);
+    if (match == LAYOUT_OTHER_VERSION)
+        fail("%s has layout version %u and this command reads version %d; use the barrow command "
+             "that came with its libbarrow.so",
+             path, process->header.version, BARROW_LAYOUT_VERSION);
+    if (match != LAYOUT_OURS || !layout_read_summary(&process->status, summary))
+        fail("%s lacks barrow's status, which is shared memory (see coredump_filter in core(5)); "
+             "look at it with gdb and barrow's script",
+             path);
+    process->state = PROCESS_ACTIVE;
+    process->inner_pid = process->header.pid;
+    process->core_time = (int64_t)(summary->updated_at & INT64_MAX);
+    layout_visit_gs(&process->memory, process->header.g_chunks, &(size_t){LAYOUT_RECORD_BUDGET},
+                    note_time, process);
+    free(summary);
+}
+
+void process_open_any(struct process *process, const char *pid) {
+    if (!pid[strspn(pid, "0123456789")]) {
+        if (core_root)
+            fail_usage("--root is for a core file; a process's own root is found by itself");
+        process_open(process, pid);
+        return;
+    }
+    if (access(pid, F_OK) != 0 && errno == ENOENT)
+        fail_usage("\"%s\" is not a process id, and no file has that name; barrow ps lists some",
+                   pid);
+    const struct core *core = core_open(pid);
+    proc_forget();
+    *process = (struct process){.memory = {read_memory},
+                                .status = {read_status},
+                                .status_file = -1,
+                                .pid = core->pid,
+                                .inner_pid = core->pid,
+                                .live_tid = -1,
+                                .name = core->name,
+                                .threads = (unsigned)core->thread_count,
+                                .core = core};
+    process_visit_maps(process, note_library, process);
+    process_visit_maps(process, note_status, process);
+    if (process->core_status) adopt_status_in_core(process, pid);
+}
+
+void process_list_threads(const struct process *process, int **tids, size_t *count) {
+    proc_list(process->pid, "task", tids, count);
+    for (size_t i = 0; process->core && i < process->core->thread_count; i++)
+        *APPEND(*tids, *count) = process->core->threads[i].tid;
+}
+
+void process_visit_maps(const struct process *process,
+                        bool (*visit)(void *context, const struct mapping *mapping),
+                        void *context) {
+    if (process->core)
+        core_memory_visit(process->core->memory, visit, context);
+    else
+        proc_visit_maps(process->live_tid, visit, context);
+}
+
 void process_open_active(struct process *process, const char *pid) {
     static const char *const problems[] = {
         [PROCESS_UNLOADED] =
@@ -214,6 +293,7 @@ void process_open_active(struct process *process, const char *pid) {
 /* Address 0 gives EFAULT to a caller who has the right. */
 void process_require_memory(const struct process *process) {
     char byte;
+    if (process->core) return;
     if (process_read_some(process, 0, &byte, 1) == 1 || errno == EFAULT) return;
     if (errno == ESRCH) fail("%s", has_exited(process->pid));
     fail("no permission to attach to process %d; run this as root, or allow ptrace "
@@ -232,7 +312,7 @@ static bool still_has_status_file(struct process *process) {
 }
 
 bool process_read_summary(struct process *process, struct barrow_summary *summary) {
-    return still_has_status_file(process) && update_activity(process) &&
+    return (process->core || (still_has_status_file(process) && update_activity(process))) &&
            layout_read_summary(&process->status, summary);
 }
 
@@ -247,7 +327,7 @@ void process_warn_if_stopped(const struct process *process) {
 }
 
 int64_t process_now(const struct process *process) {
-    return monotonic_now() + process->clock_offset;
+    return process->core ? process->core_time : monotonic_now() + process->clock_offset;
 }
 
 int64_t process_time_since(const struct process *process, uint64_t time) {

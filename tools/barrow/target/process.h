@@ -26,6 +26,11 @@ struct process {
     int status_number; /* the process's own descriptor */
     struct layout_header header;
     int64_t clock_offset; /* of its time namespace */
+
+    /* NULL for a live process. With a core nothing changes, and /proc shows nothing. */
+    const struct core *core;
+    uint64_t core_status; /* the address of the status file */
+    int64_t core_time;    /* the latest that the process is known to have seen */
 };
 
 const char *process_state_name(enum process_state state);
@@ -39,8 +44,16 @@ void process_close(struct process *process);
 void processes_visit(void (*visit)(void *context, struct process *process, const char *problem),
                      void *context);
 
+/* Of a process or a core: as proc_list does for its tasks, and as proc_visit_maps does. */
+void process_list_threads(const struct process *process, int **tids, size_t *count);
+struct mapping;
+void process_visit_maps(const struct process *process,
+                        bool (*visit)(void *context, const struct mapping *mapping), void *context);
+
 /* These fail with one line. `pid` is as the user typed it. */
 void process_open(struct process *process, const char *pid);
+/* Takes the path of a core file too. */
+void process_open_any(struct process *process, const char *pid);
 void process_open_active(struct process *process, const char *pid);
 void process_require_memory(const struct process *process);
 

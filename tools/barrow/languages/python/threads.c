@@ -3,8 +3,9 @@
 #include "languages/peek.h"
 #include "languages/python/frames.h"
 #include "languages/python/objects.h"
+#include "target/kernel_thread.h"
 
-enum { MOST_INTERPRETERS = 1024, GLIBC_PTHREAD_TID = 0x2d0 };
+enum { MOST_INTERPRETERS = 1024 };
 
 static size_t list_interpreters(const struct python *python, uint64_t all[MOST_INTERPRETERS]) {
     size_t count = 0;

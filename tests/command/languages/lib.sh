@@ -1,0 +1,29 @@
+# shellcheck shell=bash
+# Sourced by the tests of Java and Python. GCORE=1 tries gcore too, whose files are large, and
+# ROUNDS is how many times a core is damaged.
+# shellcheck source=tests/command/lib.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+need_right_to_attach
+LANGUAGES=$SOURCE/tests/command/languages
+
+# agrees STATE PID|CORE: with what the program has written of itself.
+agrees() {
+    barrow dump --all --json "$2"
+    expect_silence "dump $2"
+    holds "j['state'] == '$1'"
+    python3 "$LANGUAGES/agree.py" truth out || fail "dump $2 differs from the language's own account"
+}
+
+# cores_agree STATE: ends $PID.
+cores_agree() {
+    if [[ ${GCORE:-} ]]; then
+        save_core
+        agrees "$1" core
+    fi
+    kernel_dumps_core_here || return 0
+    kill_with_core
+    agrees "$1" core
+    if command -v strace >/dev/null; then
+        python3 "$LANGUAGES/damage.py" "$BARROW" core "${ROUNDS:-2}" || fail "a damaged core"
+    fi
+}
