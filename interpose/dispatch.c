@@ -36,13 +36,13 @@ static enum step call_step(struct g *g) {
 }
 
 /* Callers of libc expect no vector register to survive, so only its own code matters. That may be
- * compiled for AVX, but keeps nothing so wide across a futex call. It waits with a bit set only in
- * one small function, which has no use for vectors at all. */
+ * compiled for AVX, but keeps nothing so wide across a futex call. Some versions wait with a bit
+ * set only in one small function, which has no use for vectors at all. */
 static enum vector_extent vector_extent_of(struct thread *t) {
-    if (!range_has(interpose.libc, registers_pc(registers_of(t)))) return VECTORS_ALL;
+    if (!is_in_glibc(registers_pc(registers_of(t)))) return VECTORS_ALL;
     if (number_of(t) != SYS_futex) return VECTORS_BASIC;
-    return (arguments_of(t)[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET ? VECTORS_CONTROL
-                                                                      : VECTORS_XMM;
+    bool has_bit_set = (arguments_of(t)[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+    return has_bit_set && interpose.glibc.wait_spares_vectors ? VECTORS_CONTROL : VECTORS_XMM;
 }
 
 struct g *interpose_call(struct g *g) {

@@ -3,6 +3,7 @@
 #include "interpose/futex/futex.h"
 #include "interpose/interpose.h"
 #include "interpose/memory/stacks.h"
+#include "interpose/process/process.h"
 #include "interpose/table.h"
 #include "runtime/base/log.h"
 #include "runtime/runtime.h"
@@ -74,6 +75,7 @@ static void first_g_made(struct g *g) {
     /* A signalfd may exist already, for any signal that is blocked. */
     process_signals.by_file = first_mask & ~SIGNAL_BIT(POKE_SIGNAL);
     process_signals.owner_of = descriptor_signal_owner;
+    seccomp_adopt(t);
     actions_adopt();
     adopt_pending_signals();
     m_prepare(ms.first);

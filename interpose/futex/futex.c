@@ -1,6 +1,7 @@
 #include "interpose/futex/futex.h"
 
 #include "interpose/memory/shared_memory.h"
+#include "interpose/task/tcb.h"
 #include "runtime/base/pool.h"
 
 enum { SIZE_32 = 2, WAITV_MOST = 128 };
@@ -12,15 +13,6 @@ static _Atomic unsigned kernel_waiters PER_PROCESS;
 
 static long check_word(uintptr_t word) {
     return word % sizeof(uint32_t) ? -EINVAL : word >> 56 ? -EFAULT : 0;
-}
-
-/* pthread_join does not say that its word is private, but the word holds the thread's tid. */
-static bool is_tid_word(uintptr_t word, uint32_t value) {
-    lock(&gs.lock);
-    struct thread *t = thread_of(g_find((int)value));
-    bool found = t && t->tid_word == word;
-    unlock(&gs.lock);
-    return found;
 }
 
 static void futex_waiter_set(struct futex_waiter *waiter, struct thread *t, uintptr_t word,
@@ -72,7 +64,7 @@ static long wait(struct thread *t, uintptr_t word, uint32_t value, uint32_t bits
     long error = bitset ? check_word(word) : -EINVAL;
     if (error) return error;
     t->call.handler = keep_waiting;
-    if (!private && !is_tid_word(word, value)) {
+    if (!private && !tcb_is_join_word(word, value)) {
         long seen = program_load(word);
         if (seen != value) return seen < 0 ? seen : -EAGAIN;
         if (memory_is_shared(word)) {

@@ -3,6 +3,7 @@
 #include "interpose/memory/shared_memory.h"
 #include "interpose/state/state.h"
 #include "interpose/task/request.h"
+#include "interpose/task/tcb.h"
 #include "runtime/sched/pin.h"
 
 #include <linux/futex.h>
@@ -13,9 +14,6 @@ static void show_robust_list(uintptr_t head) {
     sys(SYS_set_robust_list, head, sizeof(struct robust_list_head));
 }
 
-/* glibc keeps a thread's tid in the word that is cleared when it exits. */
-static void show_tid(struct thread *t, int tid) { copy_out(t->tid_word, &tid, sizeof tid); }
-
 /* Only the end of its kernel thread passes on a PI mutex whose owner has died. */
 static long begin(struct thread *t, uintptr_t mutex) {
     if (!memory_is_shared(mutex)) return 0;
@@ -23,14 +21,14 @@ static long begin(struct thread *t, uintptr_t mutex) {
     if (!moving) moving = call_pin(t, BARROW_LOCK_RESOURCE);
     if (moving) return moving;
     if (!t->tid_holds++) show_robust_list(t->robust_list);
-    show_tid(t, m_self()->tid);
+    tcb_set_tid(m_self()->tid);
     return 1;
 }
 
 /* The first G may have locked a mutex before barrow woke, so its M keeps the list, and it may drop
  * a hold that it never took. */
 static long end(struct thread *t, uint32_t dropped) {
-    show_tid(t, tid_of(t));
+    tcb_set_tid(tid_of(t));
     t->tid_holds -= MIN(dropped, t->tid_holds);
     if (t->tid_holds) return 0;
     if (m_self() != ms.first) show_robust_list(0);

@@ -59,6 +59,7 @@ long call_attach_memory(struct thread *t) {
 /* An exiting thread blocks every signal, and then gives back the pages below its stack pointer. The
  * next thread would only fault them in again. */
 long call_madvise(struct thread *t) {
+    if (stack_refuses_advice(t)) return -EINVAL;
     const uint64_t *a = arguments_of(t);
     const struct barrow_g *record = &t->g.record;
     bool blocks_all = !(~PEEK(t->signals.mask) & ~UNBLOCKABLE & ~SIGNAL_BIT(SIGNAL_SET_ID) &

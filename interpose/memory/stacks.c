@@ -189,6 +189,11 @@ bool stack_protect(struct thread *t, long *result) {
     return false;
 }
 
+bool stack_refuses_advice(struct thread *t) {
+    return (int)arguments_of(t)[2] == GUARD_INSTALL && is_in_glibc(registers_pc(registers_of(t))) &&
+           thread_creation().start_routine;
+}
+
 void stack_in_use(struct thread *creator, uintptr_t thread_pointer) {
     struct stack *stack = creator->fresh_stack;
     if (stack && thread_pointer - stack->start < stack->size)

@@ -7,6 +7,10 @@
 bool stack_map(struct thread *t, long *result);
 bool stack_protect(struct thread *t, long *result);
 
+/* From 2.42, glibc maps a stack open and asks for a guard marker. If that is refused it goes back
+ * to the way above for good, as on older kernels. True for that madvise, which is to fail. */
+bool stack_refuses_advice(struct thread *t);
+
 /* False unless the range is one such stack, which is then pooled. */
 bool stack_unmap(uintptr_t start, size_t size);
 

@@ -16,6 +16,9 @@ NORETURN void process_exit(int status);
 /* Replaces the handler of the call that is beginning, unless the G's filters allow it. */
 void seccomp_judge(struct thread *t);
 
+/* Fits the first G to the filters from before barrow woke. */
+void seccomp_adopt(struct thread *t);
+
 /* PR_SET_SECCOMP. */
 long seccomp_prctl(struct thread *t);
 

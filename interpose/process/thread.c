@@ -5,6 +5,7 @@
 #include "interpose/process/process.h"
 #include "interpose/process/thread_cap.h"
 #include "interpose/state/state.h"
+#include "interpose/task/tcb.h"
 #include "runtime/sched/pin.h"
 
 static void describe(struct barrow_g *record, const struct thread *parent,
@@ -89,8 +90,9 @@ long call_clone(struct thread *t) {
     } else {
         request.flags = SIGCHLD | (number_of(t) == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0);
     }
-    return request.flags & CLONE_THREAD ? thread_create(t, &request, stack)
-                                        : process_create(t, request, stack);
+    if (!(request.flags & CLONE_THREAD)) return process_create(t, request, stack);
+    tcb_note_clone(t, &request, stack);
+    return thread_create(t, &request, stack);
 }
 
 /* Once its tid word is cleared, the thread's stack and TLS may be another's. */

@@ -15,7 +15,7 @@ static void add_callers(struct text *text, const struct thread *creator) {
         char site[128];
         struct barrow_registers registers = creator->g.record.registers;
         registers_set_pc(&registers, callers[i]);
-        if (i > 0 && range_has(interpose.libc, callers[i])) break;
+        if (i > 0 && is_in_glibc(callers[i])) break;
         interpose.describe_call_site(&registers, site, sizeof site);
         text_add(text, i ? " < %s" : " at %s", site);
     }

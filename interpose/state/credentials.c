@@ -74,7 +74,7 @@ long credentials_change(struct thread *t, const uint64_t a[6]) {
 
 long call_set_id(struct thread *t) {
     uintptr_t site = registers_pc(registers_of(t));
-    if (range_has(interpose.libc, site) && !range_has(interpose.libc_syscall_function, site))
+    if (is_in_glibc(site) && !range_has(interpose.glibc.syscall_function, site))
         return change_everywhere(t);
     return credentials_change(t, arguments_of(t));
 }

@@ -40,10 +40,11 @@ static bool holds(uint16_t condition, uint32_t a, uint32_t b) {
 /* The verdict of a filter that reads more than the first `known` bytes of the call. */
 #define UNDECIDED (SECCOMP_RET_KILL_THREAD | SECCOMP_RET_DATA)
 
-static uint32_t run(const struct filter *filter, const struct seccomp_data *call, size_t known) {
+static uint32_t run(const struct sock_filter *code, size_t length, const struct seccomp_data *call,
+                    size_t known) {
     uint32_t a = 0, x = 0, scratch[BPF_MEMWORDS] = {0};
-    for (size_t at = 0; at < filter->length; at++) {
-        struct sock_filter step = filter->code[at];
+    for (size_t at = 0; at < length; at++) {
+        struct sock_filter step = code[at];
         uint32_t operand = BPF_SRC(step.code) == BPF_X ? x : step.k;
         uint32_t *loaded = BPF_CLASS(step.code) == BPF_LDX ? &x : &a;
         switch (BPF_CLASS(step.code)) {
@@ -81,21 +82,25 @@ static uint32_t run(const struct filter *filter, const struct seccomp_data *call
 }
 
 uint32_t filter_run(const struct filter *filter, const struct seccomp_data *call) {
-    return run(filter, call, sizeof *call);
+    return run(filter->code, filter->length, call, sizeof *call);
 }
 
 static uint32_t run_on_number(const struct filter *filter, long number) {
     struct seccomp_data call = {.nr = (int)number, .arch = AUDIT_ARCH_OWN};
-    return run(filter, &call, FIELD(instruction_pointer));
+    return run(filter->code, filter->length, &call, FIELD(instruction_pointer));
 }
 
-bool filter_verdict_allows(uint32_t verdict) {
+static bool verdict_allows(uint32_t verdict) {
     uint32_t action = verdict & SECCOMP_RET_ACTION_FULL;
     return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
 }
 
+bool filter_program_allows(const struct sock_fprog *program, const struct seccomp_data *call) {
+    return verdict_allows(run(program->filter, program->len, call, sizeof *call));
+}
+
 bool filter_always_allows(const struct filter *filter, long number) {
-    return filter_verdict_allows(run_on_number(filter, number));
+    return verdict_allows(run_on_number(filter, number));
 }
 
 bool filters_allow(const struct filter *filter, const uint16_t *numbers, size_t count) {
@@ -190,7 +195,7 @@ void filter_note_verdicts(const struct filter *filter, enum sandbox_verdict wors
     for (long number = 0; number < SANDBOX_CALLS; number++) {
         uint32_t verdict = run_on_number(filter, number),
                  action = verdict & SECCOMP_RET_ACTION_FULL;
-        if (filter_verdict_allows(verdict)) continue;
+        if (verdict_allows(verdict)) continue;
         bool is_open =
             verdict == UNDECIDED || action == SECCOMP_RET_TRACE || action == SECCOMP_RET_USER_NOTIF;
         enum sandbox_verdict limit = worst_after_exemptions(number);

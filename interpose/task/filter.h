@@ -23,7 +23,7 @@ bool filters_allow(const struct filter *filter, const uint16_t *numbers, size_t 
 /* The verdict of one filter, which need not be valid. */
 uint32_t filter_run(const struct filter *filter, const struct seccomp_data *call);
 bool filter_always_allows(const struct filter *filter, long number);
-bool filter_verdict_allows(uint32_t verdict);
+bool filter_program_allows(const struct sock_fprog *program, const struct seccomp_data *call);
 
 /* Tells runtime/base/sandbox.h what the kernel's copy does to barrow's calls, up to `worst`. */
 void filter_note_verdicts(const struct filter *filter, enum sandbox_verdict worst);

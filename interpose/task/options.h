@@ -19,6 +19,13 @@ struct creation {
     uintptr_t start_routine;
 };
 
+/* See shim/load/glibc.h. Offsets are from a thread pointer, and 0 if unknown. */
+struct glibc_facts {
+    struct address_range libc, libpthread, syscall_function;
+    ptrdiff_t tid_offset, stack_offset;
+    bool wait_spares_vectors;
+};
+
 struct interpose_options {
     void (*catch_signal)(int, siginfo_t *, void *); /* the handler that the kernel knows */
     void (*restorer)(void);
@@ -29,12 +36,17 @@ struct interpose_options {
     uintptr_t (*program_pc)(uintptr_t pc), (*resume_pc)(uintptr_t pc);
     void (*describe_call_site)(const struct barrow_registers *registers, char *text, size_t size);
     void (*find_callers)(uintptr_t frame, uint64_t *callers, size_t most);
-    struct address_range libc, libc_syscall_function;
+    struct glibc_facts glibc;
     ptrdiff_t creation_offset; /* from the thread pointer */
     bool summary;
 };
 
 extern struct interpose_options interpose;
+
+static inline bool is_in_glibc(uintptr_t address) {
+    return range_has(interpose.glibc.libc, address) ||
+           range_has(interpose.glibc.libpthread, address);
+}
 
 /* No code is patched across a fork, nor while a child shares the memory: neither child could
  * handle a patch that is half made. */

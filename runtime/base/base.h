@@ -34,8 +34,7 @@ NORETURN void fatal(const char *why);
 #endif
 
 static inline long sys_if_allowed(long number, long a, long b, long c, long d, long e, long f) {
-    return UNLIKELY(sandbox_verdict(number) == SANDBOX_REFUSES) ? -ENOSYS
-                                                                : sys6(number, a, b, c, d, e, f);
+    return UNLIKELY(sandbox_refuses(number)) ? -ENOSYS : sys6(number, a, b, c, d, e, f);
 }
 
 /* sys(SYS_close, fd): a system call of barrow's own, which returns minus the errno when it fails.

@@ -28,4 +28,8 @@ static inline enum sandbox_verdict sandbox_verdict(long number) {
 /* May barrow make this call, on any M? Ask before a call that barrow merely prefers. */
 static inline bool sandbox_allows(long number) { return sandbox_verdict(number) == SANDBOX_ALLOWS; }
 
+static inline bool sandbox_refuses(long number) {
+    return sandbox_verdict(number) == SANDBOX_REFUSES;
+}
+
 void sandbox_note(long number, enum sandbox_verdict verdict);

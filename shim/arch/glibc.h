@@ -19,6 +19,9 @@ static inline void **context_return_slot(const ucontext_t *context);
 /* Whether a relocation of that type puts a symbol's address in a word. */
 static inline bool relocation_holds_address(uint64_t type);
 
+/* Whether it only adds the object's base. */
+static inline bool relocation_is_relative(uint64_t type);
+
 #if defined(__x86_64__)
 #include "shim/arch/x86_64/glibc.h"
 #endif

@@ -3,6 +3,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Opens a library, unless it has already. Returns NULL, or why that cannot be done. */
+const char *patch_load_decoder(void);
+
 /* At wake-up, while there is one thread; again in a fork child, which inherits the patches. It may
  * call libc. Returns NULL, or why code cannot be patched here. */
 const char *patch_start(void);

@@ -5,27 +5,29 @@
  *
  * A shared recursive or error-checking mutex needs none of this. Its tid is only compared with the
  * caller's, and each process numbers its Gs from a random start. */
+#include "shim/exports/next.h"
+#include "shim/load/glibc.h"
 #include "shim/load/request.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* glibc's bits in `__kind`. It marks every robust mutex as shared, wherever that is. */
-enum { KIND_ROBUST = 16, KIND_INHERITS_PRIORITY = 32, KIND_SHARED = 128 };
+/* These came with glibc 2.30. */
+int pthread_mutex_clocklock(pthread_mutex_t *, clockid_t, const struct timespec *);
+int pthread_cond_clockwait(pthread_cond_t *, pthread_mutex_t *, clockid_t, const struct timespec *);
 
 /* What a call does to the mutex when it succeeds. */
 enum effect { TAKES, RELEASES, RETAKES };
 
 static bool shows_its_owner(const pthread_mutex_t *mutex) {
     int kind = __atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED);
-    return (kind & KIND_SHARED) && (kind & (KIND_ROBUST | KIND_INHERITS_PRIORITY));
+    return (kind & MUTEX_SHARED) && (kind & (MUTEX_ROBUST | MUTEX_INHERITS_PRIORITY));
 }
 
 static bool begin(const pthread_mutex_t *mutex) {
-    bool inherits = mutex->__data.__kind & KIND_INHERITS_PRIORITY;
+    bool inherits = mutex->__data.__kind & MUTEX_INHERITS_PRIORITY;
     return request(REQUEST_KERNEL_TID_BEGIN, (long)mutex + inherits, NULL) > 0;
 }
 
@@ -43,22 +45,11 @@ static void end_if_cancelled(void *unused) {
     end(RETAKES, 0);
 }
 
-/* Before glibc 2.36, dlsym finds the oldest version of a condition wait, which has another ABI. */
-static void *find_next(const char *name, const char *version) {
-    return version ? dlvsym(RTLD_NEXT, name, version) : dlsym(RTLD_NEXT, name);
-}
-
-/* The next definition is found at load, since looking takes the loader's lock. But another
- * library's constructor may come first. */
-#define WRAP(name, version, effect, parameters, arguments)                                         \
+#define WRAP(name, effect, parameters, arguments)                                                  \
     static __typeof__(name) *_Atomic next_##name;                                                  \
                                                                                                    \
-    __attribute__((constructor)) static void find_##name(void) {                                   \
-        next_##name = find_next(#name, version);                                                   \
-    }                                                                                              \
-                                                                                                   \
     __attribute__((noinline)) static int slowly_##name parameters {                                \
-        if (!next_##name) find_##name();                                                           \
+        if (!next_##name && !(next_##name = next_find(#name))) return ENOSYS;                      \
         if (!shows_its_owner(mutex) || !begin(mutex)) return next_##name arguments;                \
         if (effect != RETAKES) return end(effect, next_##name arguments);                          \
         volatile int result;                                                                       \
@@ -75,19 +66,19 @@ static void *find_next(const char *name, const char *version) {
     }
 
 /* clang-format off */
-WRAP(pthread_mutex_lock, NULL, TAKES, (pthread_mutex_t *mutex), (mutex))
-WRAP(pthread_mutex_trylock, NULL, TAKES, (pthread_mutex_t *mutex), (mutex))
-WRAP(pthread_mutex_timedlock, NULL, TAKES,
+WRAP(pthread_mutex_lock, TAKES, (pthread_mutex_t *mutex), (mutex))
+WRAP(pthread_mutex_trylock, TAKES, (pthread_mutex_t *mutex), (mutex))
+WRAP(pthread_mutex_timedlock, TAKES,
      (pthread_mutex_t *mutex, const struct timespec *until), (mutex, until))
-WRAP(pthread_mutex_clocklock, NULL, TAKES,
+WRAP(pthread_mutex_clocklock, TAKES,
      (pthread_mutex_t *mutex, clockid_t clock, const struct timespec *until), (mutex, clock, until))
-WRAP(pthread_mutex_unlock, NULL, RELEASES, (pthread_mutex_t *mutex), (mutex))
-WRAP(pthread_cond_wait, "GLIBC_2.3.2", RETAKES,
+WRAP(pthread_mutex_unlock, RELEASES, (pthread_mutex_t *mutex), (mutex))
+WRAP(pthread_cond_wait, RETAKES,
      (pthread_cond_t *condition, pthread_mutex_t *mutex), (condition, mutex))
-WRAP(pthread_cond_timedwait, "GLIBC_2.3.2", RETAKES,
+WRAP(pthread_cond_timedwait, RETAKES,
      (pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *until),
      (condition, mutex, until))
-WRAP(pthread_cond_clockwait, NULL, RETAKES,
+WRAP(pthread_cond_clockwait, RETAKES,
      (pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
       const struct timespec *until),
      (condition, mutex, clock, until))

@@ -1,20 +1,14 @@
 /* The functions that wake barrow: those that start a thread, be it inside glibc. */
 #include "shim/exports/exports.h"
+#include "shim/exports/next.h"
 #include "shim/load/creation.h"
 #include "shim/load/load.h"
 
 #include <aio.h>
-#include <dlfcn.h>
 #include <mqueue.h>
 #include <netdb.h>
 #include <pthread.h>
 #include <threads.h>
-
-/* Declares `next`, the function that this one stands in front of. */
-#define FIND_NEXT(name)                                                                            \
-    static void *_Atomic address;                                                                  \
-    if (!PEEK(address)) STORE(address, dlsym(RTLD_NEXT, #name));                                   \
-    __typeof__(name) *next = __extension__(__typeof__(name) *) PEEK(address)
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,

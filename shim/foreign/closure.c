@@ -1,5 +1,6 @@
 #include "shim/foreign/closure.h"
 
+#include "shim/code/loader.h"
 #include "shim/code/own_libraries.h"
 #include "shim/foreign/bracket.h"
 #include "shim/foreign/code_page.h"
@@ -47,7 +48,7 @@ static ffi_type *int128_type(void) {
 }
 
 const char *closures_start(void) {
-    void *library = dlopen(BARROW_FFI_SONAME, RTLD_LOCAL | RTLD_NOW);
+    void *library = loader_open_own(BARROW_FFI_SONAME);
     if (!library || !(ffi.prep_cif = dlsym(library, "ffi_prep_cif")) ||
         !(ffi.prep_closure_loc = dlsym(library, "ffi_prep_closure_loc")) ||
         !(ffi.call = dlsym(library, "ffi_call")))

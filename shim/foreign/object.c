@@ -1,7 +1,9 @@
 #include "shim/foreign/object.h"
 #include "shim/arch/glibc.h"
+#include "shim/code/loader.h"
 
 #include <dlfcn.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -28,14 +30,12 @@ bool object_holds(const struct object *object, const void *address) {
     return segment_at(object, (uintptr_t)address);
 }
 
-static bool read_dynamic_section(struct object *object) {
-    const Elf64_Phdr *segment = segment_of_type(object, PT_DYNAMIC);
-    if (!segment) return false;
-    object->dynamic = (const Elf64_Dyn *)(object->base + segment->p_vaddr);
-    /* The loader has added the base to the entries below, unless they are read-only. */
-    uintptr_t base = segment->p_flags & PF_W ? 0 : object->base;
+/* The loader has added the object's base to the entries below, unless they are read-only. */
+static bool read_dynamic_section(struct object *object, const Elf64_Dyn *dynamic) {
+    object->dynamic = dynamic;
     for (const Elf64_Dyn *entry = object->dynamic; entry->d_tag != DT_NULL; entry++) {
-        void *table = (void *)(base + entry->d_un.d_ptr);
+        uintptr_t address = entry->d_un.d_ptr;
+        void *table = (void *)(address < object->base ? object->base + address : address);
         size_t count = entry->d_un.d_val / sizeof(Elf64_Rela);
         switch (entry->d_tag) {
         case DT_SYMTAB: object->symbols = table; break;
@@ -63,7 +63,10 @@ static int visit_one(struct dl_phdr_info *info, size_t size, void *data) {
     const struct visitor *visitor = data;
     struct object object = {
         .base = info->dlpi_addr, .segments = info->dlpi_phdr, .segment_count = info->dlpi_phnum};
-    if (segment_at(&object, getauxval(AT_SYSINFO_EHDR)) || !read_dynamic_section(&object)) return 0;
+    const Elf64_Phdr *dynamic = segment_of_type(&object, PT_DYNAMIC);
+    if (segment_at(&object, getauxval(AT_SYSINFO_EHDR)) || !dynamic ||
+        !read_dynamic_section(&object, (const Elf64_Dyn *)(object.base + dynamic->p_vaddr)))
+        return 0;
     return !visitor->visit(&object, visitor->argument);
 }
 
@@ -90,10 +93,32 @@ void objects_hold(void (*work)(void *), void *argument) {
 /* dladdr takes the lock that dlopen and dlclose hold throughout. */
 void objects_await_loader(void) { dladdr(NULL, &(Dl_info){0}); }
 
-/* The loader tells _dl_find_object of an object when it has relocated and protected it. */
+static uintptr_t page_of(uintptr_t address) { return address & -(uintptr_t)PAGE_BYTES; }
+
+/* Has the kernel add zero to a word. */
+static bool is_read_only(uintptr_t address) {
+    return sys(SYS_futex, &(uint32_t){0}, FUTEX_WAKE_OP_PRIVATE, 0, 0, address,
+               FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) == -EFAULT;
+}
+
+/* Protecting part of an object is the loader's last step. Where there is no such part, an address
+ * that has been filled in must do. */
+static bool looks_relocated(const struct object *object) {
+    const Elf64_Phdr *relro = segment_of_type(object, PT_GNU_RELRO);
+    uintptr_t start = relro ? object->base + relro->p_vaddr : 0;
+    if (relro && page_of(start) < page_of(start + relro->p_memsz))
+        return is_read_only(page_of(start));
+    for (size_t i = 0; i < object->relocation_count[0]; i++) {
+        const Elf64_Rela *relocation = &object->relocations[0][i];
+        if (relocation_is_relative(ELF64_R_TYPE(relocation->r_info)))
+            return *(uintptr_t *)(object->base + relocation->r_offset) >= object->base;
+    }
+    return true;
+}
+
 bool object_is_relocated(const struct object *object) {
-    struct dl_find_object found;
-    return _dl_find_object((void *)object->dynamic, &found) == 0;
+    enum loader_answer answer = loader_has_finished(object->dynamic);
+    return answer == LOADER_CANNOT_TELL ? looks_relocated(object) : answer == LOADER_YES;
 }
 
 /* The symbols that share the name's hash bucket, by index. Zero starts and ends the chain. */
@@ -148,14 +173,29 @@ bool object_is_default_version(const struct object *object, const Elf64_Sym *sym
     return !object->versions || !(object->versions[symbol - object->symbols] & VERSION_HIDDEN);
 }
 
+void *objects_find_after_barrow(const char *name) {
+    const struct link_map *map = _r_debug.r_map;
+    while (map && map->l_ld != _DYNAMIC) map = map->l_next;
+    while (map && (map = map->l_next)) {
+        struct object object = {.base = map->l_addr};
+        if (!map->l_ld || !read_dynamic_section(&object, map->l_ld)) continue;
+        const Elf64_Sym *symbol = object_next_function(&object, name, NULL);
+        while (symbol && !object_is_default_version(&object, symbol))
+            symbol = object_next_function(&object, name, symbol);
+        if (!symbol) continue;
+        void *address = (void *)(object.base + symbol->st_value);
+        return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)()
+                                                               : address;
+    }
+    return NULL;
+}
+
 uintptr_t *object_slot(const struct object *object, const Elf64_Rela *relocation) {
     uint64_t type = ELF64_R_TYPE(relocation->r_info);
     if (!relocation_holds_address(type)) return NULL;
     if (relocation->r_addend || relocation->r_offset % sizeof(uintptr_t)) return NULL;
     return (uintptr_t *)(object->base + relocation->r_offset);
 }
-
-static uintptr_t page_of(uintptr_t address) { return address & -(uintptr_t)PAGE_BYTES; }
 
 static int protection_at(const struct object *object, uintptr_t address) {
     const Elf64_Phdr *relro = segment_of_type(object, PT_GNU_RELRO);

@@ -28,6 +28,10 @@ void objects_hold(void (*work)(void *), void *argument);
 /* Returns when the dlopen or dlclose that another thread is in has ended. */
 void objects_await_loader(void);
 
+/* The first function of that name in an object that was loaded after barrow, or NULL. It takes no
+ * lock, so it is for names that glibc's own libraries define. */
+void *objects_find_after_barrow(const char *name);
+
 bool object_holds(const struct object *object, const void *address);
 
 /* Until then the loader may write its slots, and its code cannot run. */

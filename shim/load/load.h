@@ -16,6 +16,11 @@ bool state_wake(void);
 
 bool state_is_active(void);
 
+/* Around the program's installing of a seccomp filter. They keep errno. */
+struct sock_fprog;
+void state_expect_filter(void);
+void state_note_filter(const struct sock_fprog *program);
+
 /* environment.c. The settings are read at load, since a program may overwrite its environment. */
 const struct settings *state_settings(void);
 bool settings_exclude_program(void);
@@ -27,8 +32,13 @@ __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 /* Keeps BARROW_LOG open from now on: the program may give up the right to open it. */
 void say_open_log(void);
 
-/* obstacles.c. Why waking up would be impossible or unsafe, or NULL. It changes nothing. */
+/* obstacles.c. Why waking up would be impossible or unsafe, or NULL. They change nothing. The first
+ * makes no system call, and the second asks the loader only once. */
+const char *obstacle_known(void);
 const char *obstacle_find(void);
+
+/* Whether Go, a sanitizer or valgrind is in the process, and which. */
+const char *obstacle_find_other_runtime(void);
 
 /* note.c. Keeps why the program stays on kernel threads, for the barrow command. */
 void note_reason(const char *reason);

@@ -1,15 +1,18 @@
 /* Reasons to leave the program on kernel threads. */
 #include "shim/arch/gate.h"
+#include "shim/load/glibc.h"
 #include "shim/load/load.h"
+#include "shim/load/own_calls.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <sched.h>
 #include <sys/stat.h>
 
 static bool has_other_threads(void) {
     struct stat tasks;
-    if (sys(SYS_stat, "/proc/self/task", &tasks) == 0) return tasks.st_nlink > 3;
+    if (sys(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks) == 0) return tasks.st_nlink > 3;
     return sys(SYS_unshare, CLONE_VM) == -EINVAL; /* which does nothing in a lone thread */
 }
 
@@ -43,7 +46,7 @@ static bool defines(const char *symbol) {
     return false;
 }
 
-static const char *find_other_runtime(void) {
+const char *obstacle_find_other_runtime(void) {
     const char *found = NULL;
     dl_iterate_phdr(examine_object, (void *)&found);
     if (found) return found;
@@ -58,17 +61,25 @@ static const char *find_other_runtime(void) {
 __attribute__((visibility("default"))) const char *__asan_default_options(void);
 const char *__asan_default_options(void) { return "verify_asan_link_order=0"; }
 
-const char *obstacle_find(void) {
-    const char *runtime_found = find_other_runtime();
-    if (runtime_found) return runtime_found;
-    if (has_other_threads()) return "the process already has other threads";
-    const char *of_processor = gate_find_obstacle();
-    if (of_processor) return of_processor;
+const char *obstacle_known(void) {
+    return glibc_find_obstacle() ?: own_calls_find_obstacle(!state_settings()->nopatch);
+}
+
+static const char *find_in_kernel(void) {
     if (!gate_dispatch_start())
-        return "the kernel or a seccomp filter refuses syscall user dispatch";
+        return "the kernel lacks syscall user dispatch, which came with Linux 5.11";
     gate_dispatch_stop();
-    long refusal = sys(SYS_epoll_pwait2, -1);
-    return refusal == -ENOSYS || refusal == -EPERM
-               ? "the kernel or a seccomp filter refuses epoll_pwait2"
-               : NULL;
+    return sys(SYS_epoll_pwait2, -1) == -ENOSYS ? "the kernel lacks epoll_pwait2" : NULL;
+}
+
+const char *obstacle_find(void) {
+    /* In a fork child, the loader's lock may be held by a thread that only the parent has. */
+    static bool has_asked_loader;
+    const char *found = has_asked_loader ? NULL : obstacle_find_other_runtime();
+    has_asked_loader = true;
+    if (found) return found;
+    own_calls_survey();
+    if ((found = obstacle_known())) return found;
+    if (has_other_threads()) return "the process already has other threads";
+    return find_in_kernel() ?: gate_find_obstacle();
 }

@@ -3,12 +3,14 @@
 #include "shim/load/load.h"
 #include "shim/load/request.h"
 
+#include <string.h>
+
 static bool log_is_refused;
 
 static void complain_of_log(long error) {
     log_is_refused = true;
     say("BARROW_LOG=%s cannot be opened: %s; using stderr", state_settings()->log,
-        strerrordesc_np((int)-error));
+        strerror((int)-error));
 }
 
 void say_open_log(void) {

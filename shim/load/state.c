@@ -6,15 +6,15 @@
 #include "runtime/monitor/limits.h"
 #include "runtime/runtime.h"
 #include "shim/arch/arch.h"
+#include "shim/code/loader.h"
 #include "shim/load/creation.h"
+#include "shim/load/glibc.h"
+#include "shim/load/own_calls.h"
 #include "shim/load/own_stack.h"
 #include "shim/load/request.h"
 
 #include <dlfcn.h>
-#include <gnu/lib-names.h>
-#include <link.h>
 #include <pthread.h>
-#include <sys/rseq.h>
 
 enum state { DORMANT, WAKING, ACTIVE, NATIVE };
 
@@ -38,31 +38,11 @@ static void leave_process(bool own_memory) {
     if (own_memory) state = DORMANT;
 }
 
-static void find_libc(struct interpose_options *options) {
-    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), *function = dlsym(libc, "syscall");
-    struct dl_find_object object;
-    enum { FUNCTION_SIZE = 48 };
-    if (_dl_find_object(function, &object) != 0) return;
-    uintptr_t start = (uintptr_t)object.dlfo_map_start;
-    options->libc = (struct address_range){start, (uintptr_t)object.dlfo_map_end - start};
-    options->libc_syscall_function = (struct address_range){(uintptr_t)function, FUNCTION_SIZE};
-}
-
 static void find_vdso_clock(void) {
     void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
     int (*function)(clockid_t, struct timespec *);
     *(void **)&function = vdso ? dlsym(vdso, "__vdso_clock_gettime") : NULL;
     clock_vdso = function;
-}
-
-/* The kernel would restart a sequence when it moves the M, not when barrow moves the G. Once the
- * first thread is without, glibc registers no other. */
-static bool rseq_change(int flags) {
-    struct rseq *area = (void *)((char *)__builtin_thread_pointer() + __rseq_offset);
-    if (!__rseq_size || sys(SYS_rseq, area, MAX(__rseq_size, 32), flags, RSEQ_SIG) != 0)
-        return false;
-    if (flags) area->cpu_id = (uint32_t)RSEQ_CPU_ID_REGISTRATION_FAILED;
-    return true;
 }
 
 static void set_default_stack(size_t size) {
@@ -96,33 +76,54 @@ static const char *start(const struct settings *settings, uint64_t mask) {
         .schedtime = settings->schedtime,
         .coroutines_yield = settings->coroutines_yield,
         .seed = settings->seed};
-    find_libc(&options);
-    find_vdso_clock();
-    if (has_been_active) runtime_forget();
+    const char *failure = glibc_learn(&options.glibc);
+    if (failure) return failure;
+    if (!glibc_rseq_stop()) return "glibc's restartable sequence cannot be unregistered";
+    if (has_been_active)
+        runtime_forget();
+    else
+        find_vdso_clock();
     has_been_active = true;
     say_open_log();
-    bool had_rseq = rseq_change(RSEQ_FLAG_UNREGISTER);
-    const char *failure = interpose_start(&options, &scheduler, mask);
+    failure = interpose_start(&options, &scheduler, mask);
     if (failure) log_close();
-    if (failure && had_rseq) rseq_change(0);
+    if (failure) glibc_rseq_restore();
     return failure;
+}
+
+static void complain(void) {
+    settings_complain();
+    if (wake_hooks.complain_of_foreign) wake_hooks.complain_of_foreign();
+}
+
+static void stay_native(const char *obstacle) {
+    note_reason(obstacle);
+    state = NATIVE;
+    say("running on kernel threads: %s", obstacle);
 }
 
 /* The caller blocks every signal, and had `*earlier_mask`. */
 static void try_to_start(void *earlier_mask) {
     const struct settings *settings = state_settings();
-    settings_complain();
-    if (wake_hooks.complain_of_foreign) wake_hooks.complain_of_foreign();
     const char *obstacle = obstacle_find();
+    complain();
+    loader_learn();
     if (settings->nopatch) patch_stop();
     if (!obstacle && !settings->nopatch) obstacle = patch_start();
     if (!obstacle) obstacle = start(settings, *(uint64_t *)earlier_mask);
-    if (obstacle) note_reason(obstacle);
-    state = obstacle ? NATIVE : ACTIVE;
-    if (obstacle) say("running on kernel threads: %s", obstacle);
+    if (obstacle)
+        stay_native(obstacle);
+    else
+        state = ACTIVE;
 }
 
 static void wake(void) {
+    const char *obstacle = obstacle_known();
+    if (obstacle) {
+        complain();
+        stay_native(obstacle);
+        return;
+    }
     uint64_t mask = m_mask(SIG_SETMASK, ~0UL);
     run_on_own_stack(try_to_start, &mask);
     if (state == NATIVE) {
@@ -144,6 +145,22 @@ bool state_wake(void) {
         errno = saved_errno;
     }
     return state_is_active();
+}
+
+/* This may be the last chance to learn of earlier filters, and to open the decoder. */
+void state_expect_filter(void) {
+    if (PEEK(state) != DORMANT || settings_exclude_program() || obstacle_known()) return;
+    int saved_errno = errno;
+    if (has_been_active || !obstacle_find_other_runtime()) {
+        own_calls_survey();
+        if (!state_settings()->nopatch && own_calls_may_open_files()) patch_load_decoder();
+    }
+    errno = saved_errno;
+}
+
+/* While barrow is active this only matters to fork children. */
+void state_note_filter(const struct sock_fprog *program) {
+    own_calls_judge(program, PEEK(state) == DORMANT);
 }
 
 __attribute__((destructor)) static void at_exit(void) {

@@ -140,7 +140,7 @@ static void describe(const greg_t *from) {
 TEST(a_call_is_traced_out_of_libc) {
     struct module libc;
     assert_true(loader_find_module((uintptr_t)dlsym(RTLD_NEXT, "fflush"), &libc));
-    interpose.libc = libc.code;
+    interpose.glibc.libc = libc.code;
     int (*flush)(FILE *) = dlsym(dlopen(CALLER_LIBRARY, RTLD_NOW), "caller_flush");
     FILE *file = fopen("/dev/null", "w");
     code_guard.sharers++;

@@ -31,10 +31,11 @@ include_edges() (
         sed -E '/"barrow(_layout)?\.h"/d; s/:[^"<]*["<]([^">]*).*/ \1/; s#\S*\.\./#outside/#'
 )
 
-# symbol_edges OBJECT...: a declaration needs no header.
+# symbol_edges OBJECT...: a declaration needs no header. A call of libc is none, even if barrow wraps it.
 symbol_edges() {
     nm --print-file-name --extern-only "$@" | sed -E 's#^.*\.dir/(\./)?([^:]*):[0-9a-f ]*#\2 #' |
-        awk '$2 == "U" { used[$1 " " $3] } $2 != "U" { home[$3] = $1 }
+        awk '$3 ~ /^(pthread_.*|prctl|syscall)$/ { next }
+             $2 == "U" { used[$1 " " $3] } $2 != "U" { home[$3] = $1 }
              END { for (use in used) { split(use, f); if (f[2] in home) print f[1], home[f[2]], f[2] } }'
 }
 

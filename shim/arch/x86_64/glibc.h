@@ -7,6 +7,9 @@
 
 #define CONTEXT_SPARE __reserved1
 
+/* What glibc registers its restartable sequence with. */
+enum { RSEQ_SIGNATURE = 0x53053053 };
+
 static inline uintptr_t context_stack_pointer(const ucontext_t *context) {
     return context->uc_mcontext.gregs[REG_RSP];
 }
@@ -26,3 +29,5 @@ static inline void **context_return_slot(const ucontext_t *context) {
 static inline bool relocation_holds_address(uint64_t type) {
     return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
 }
+
+static inline bool relocation_is_relative(uint64_t type) { return type == R_X86_64_RELATIVE; }

@@ -1,5 +1,6 @@
 #include "shim/arch/x86_64/decode/instruction.h"
 
+#include "shim/code/loader.h"
 #include "shim/code/own_libraries.h"
 
 #include <Zydis/Decoder.h>
@@ -10,7 +11,7 @@ static __typeof__(ZydisDecoderDecodeInstruction) *decode;
 
 const char *instruction_start(void) {
     if (decode) return NULL;
-    void *library = dlopen(BARROW_ZYDIS_SONAME, RTLD_LOCAL | RTLD_NOW);
+    void *library = loader_open_own(BARROW_ZYDIS_SONAME);
     if (!library) {
         dlerror(); /* the program must not find it */
         return "cannot load " BARROW_ZYDIS_SONAME ", which patching code needs";

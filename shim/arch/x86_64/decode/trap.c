@@ -10,10 +10,11 @@
 #include "shim/arch/x86_64/patch/stub.h"
 #include "shim/code/loader.h"
 
+const char *patch_load_decoder(void) { return instruction_start(); }
+
 const char *patch_start(void) {
     loader_learn();
-    const char *refusal = code_write_start();
-    return refusal ? refusal : instruction_start();
+    return code_write_start() ?: patch_load_decoder();
 }
 
 /* An installed site has its original code again if its library has been loaded anew. */

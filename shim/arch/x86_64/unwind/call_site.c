@@ -9,7 +9,7 @@
 enum { MOST_FRAMES = 64, LONGEST_PATH = 512, KEPT_SHAPES = 1024 };
 
 static bool is_plumbing(const struct module *module, uintptr_t address) {
-    return range_has(interpose.libc, address) || module->header == loader_facts.vdso_header ||
+    return is_in_glibc(address) || module->header == loader_facts.vdso_header ||
            range_has(module->code, (uintptr_t)call_site_describe);
 }
 
