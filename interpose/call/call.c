@@ -115,8 +115,4 @@ static bool wake_if_on_wall_clock(struct g *g, void *unused) {
     return false;
 }
 
-void calls_follow_wall_clock(void) {
-    lock(&gs.lock);
-    gs_visit(wake_if_on_wall_clock, NULL);
-    unlock(&gs.lock);
-}
+void calls_follow_wall_clock(void) { gs_visit(wake_if_on_wall_clock, NULL); }

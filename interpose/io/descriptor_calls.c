@@ -28,7 +28,7 @@ long call_close_range(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     unsigned first = (unsigned)a[0], last = (unsigned)a[1], flags = (unsigned)a[2];
     if (first > last || flags & ~(CLOSE_RANGE_UNSHARE | CLOSE_RANGE_CLOEXEC)) return -EINVAL;
-    long result = flags & CLOSE_RANGE_UNSHARE && gs.count > 1 ? thread_unshare_files(t) : 0;
+    long result = flags & CLOSE_RANGE_UNSHARE && gs_count() > 1 ? thread_unshare_files(t) : 0;
     if (result) return result;
     if (flags & CLOSE_RANGE_CLOEXEC) return sys(SYS_close_range, first, last, CLOSE_RANGE_CLOEXEC);
     handoff_begin(&t->g, releases(t));

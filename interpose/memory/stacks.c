@@ -116,8 +116,7 @@ static struct stack *record(uintptr_t start, size_t size) {
 /* A process that has many stacks will want more, so it gets several. The highest is used first, as
  * the kernel would have placed them. */
 static struct stack *map_new(size_t size) {
-    size_t count = MIN(1 + PEEK(gs.count) / GS_PER_SPARE, MOST_AT_ONCE),
-           step = ROUND_UP(size, PAGE);
+    size_t count = MIN(1 + gs_count() / GS_PER_SPARE, MOST_AT_ONCE), step = ROUND_UP(size, PAGE);
     char *start = size < (size_t)1 << 32 ? pages_map(count * step) : NULL;
     if (!start && !(start = pages_map((count = 1) * size))) return NULL;
     lock(&stacks.lock);
@@ -153,7 +152,7 @@ bool stack_map(struct thread *t, long *result) {
 }
 
 static long install_guard(struct stack *stack) {
-    bool is_crowded = PEEK(gs.count) > GS_WITHOUT_MARKERS;
+    bool is_crowded = gs_count() > GS_WITHOUT_MARKERS;
     long result = is_crowded ? -ENOMEM : sys(SYS_mprotect, stack->start, PAGE, PROT_NONE);
     stack->by_marker = result != 0 && sys(SYS_madvise, stack->start, PAGE, GUARD_INSTALL) == 0;
     if (stack->by_marker)

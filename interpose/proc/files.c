@@ -79,12 +79,10 @@ static enum proc_view view_of(const struct thread *t, struct place place) {
  * state. */
 static int stable_tid_of(int tid) {
     if (tid == runtime.pid) return tid;
-    lock(&gs.lock);
-    const struct g *g = g_find(tid);
-    tid = !g                                              ? -ESRCH
-          : g->locked_m && g->locked_m->has_private_state ? g->locked_m->tid
-                                                          : ms.sysmon->tid;
-    unlock(&gs.lock);
+    const struct g *g = g_lock(tid);
+    const struct m *m = g ? g->locked_m : NULL;
+    tid = !g ? -ESRCH : m && m->has_private_state ? m->tid : ms.sysmon->tid;
+    if (g) g_unlock(g);
     return tid;
 }
 

@@ -64,8 +64,7 @@ struct facts {
 
 static bool gather(const struct view *view, struct facts *facts) {
     *facts = (struct facts){.tid = view->tid};
-    lock(&gs.lock);
-    struct thread *t = thread_find(view->tid);
+    struct thread *t = thread_lock(view->tid);
     if (t) {
         facts->runs =
             t->g.record.state == BARROW_G_RUNNING || t->g.record.state == BARROW_G_RUNNABLE;
@@ -73,7 +72,7 @@ static bool gather(const struct view *view, struct facts *facts) {
         facts->blocked = t->signals.mask;
         if (view->file == VIEW_STAT) facts->cpu_time = cpu_time_of(&t->g);
     }
-    unlock(&gs.lock);
+    if (t) thread_unlock(t);
     return t && thread_name_get(view->tid, facts->name);
 }
 

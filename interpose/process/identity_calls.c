@@ -20,10 +20,9 @@ long call_get_robust_list(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     int tid = (int)a[0] ? (int)a[0] : tid_of(t);
     if (!tid_is_ours(tid)) return call_quick(t);
-    lock(&gs.lock);
-    struct thread *other = thread_find(tid);
+    struct thread *other = thread_lock(tid);
     uintptr_t list = other ? other->robust_list : 0;
-    unlock(&gs.lock);
+    if (other) thread_unlock(other);
     if (!other) return -ESRCH;
     size_t size = sizeof(struct robust_list_head);
     return copy_out(a[2], &size, sizeof size) && copy_out(a[1], &list, sizeof list) ? 0 : -EFAULT;

@@ -40,7 +40,7 @@ static long kill_process(struct thread *t) {
 }
 
 static long kill_thread(struct thread *t) {
-    if (gs.count == 1) return kill_process(t);
+    if (gs_count() == 1) return kill_process(t);
     t->call.handler = call_exit;
     return call_exit(t);
 }
@@ -109,20 +109,16 @@ static bool give_filter(struct g *g, void *filter) {
 
 static void for_each_bound(struct thread *t, bool all, bool (*visit)(struct g *, void *),
                            void *what) {
-    lock(&gs.lock);
-    if (all)
-        gs_visit(visit, what);
-    else
-        visit(&t->g, what);
-    unlock(&gs.lock);
+    visit(&t->g, what);
+    /* The second pass finds a child whose parent the first had yet to reach. */
+    for (int pass = 0; all && pass < 2; pass++) gs_visit(visit, what);
 }
 
 /* A failure to synchronise names the thread that stood in the way. */
 static long tid_for_program(long kernel_tid) {
-    lock(&gs.lock);
-    const struct thread *other = thread_find((int)kernel_tid);
+    const struct thread *other = thread_lock((int)kernel_tid);
     long tid = other ? tid_of(other) : kernel_tid;
-    unlock(&gs.lock);
+    if (other) thread_unlock(other);
     return tid;
 }
 
@@ -163,7 +159,7 @@ static bool restart_if_waiting(struct g *g, void *found) {
  * those calls start again, verbatim, and get a moment to reach the kernel. */
 static bool calls_have_settled(struct thread *t) {
     bool found = false;
-    for_each_bound(t, true, restart_if_waiting, &found);
+    gs_visit(restart_if_waiting, &found);
     if (!found || ++t->call.progress > MOST_SWEEPS) return true;
     g_park(&t->g, BARROW_WAIT_SLEEP, 0, clock_now() + SWEEP_PAUSE);
     return false;

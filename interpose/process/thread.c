@@ -21,9 +21,7 @@ static void describe(struct barrow_g *record, const struct thread *parent,
 }
 
 static void abandon(struct g *g) {
-    lock(&gs.lock);
     g_withdraw(g);
-    unlock(&gs.lock);
     g_free(g);
 }
 
@@ -100,11 +98,7 @@ long call_exit(struct thread *t) {
     futex_release_robust(t);
     kernel_tid_exit(t);
     signals_sort_caught(t);
-    lock(&gs.lock);
-    g_withdraw(&t->g);
-    bool was_last = PEEK(gs.count) == 0;
-    unlock(&gs.lock);
-    if (was_last) process_exit((int)arguments_of(t)[0]);
+    if (g_withdraw(&t->g)) process_exit((int)arguments_of(t)[0]);
     futex_release_pi(t);
     if (t->tid_word && copy_out(t->tid_word, &(int){0}, sizeof(int))) futex_wake_one(t->tid_word);
     signals_of_exiting(t);

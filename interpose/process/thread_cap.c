@@ -32,7 +32,7 @@ static COLD void report(const struct thread *creator, uint32_t cap) {
 
 APART struct g *g_create_if_below(struct thread *creator, uint32_t cap) {
     lock(&capping.lock);
-    bool has_room = PEEK(gs.count) < cap;
+    bool has_room = gs_count() < cap;
     struct g *g = has_room ? g_create(0) : NULL;
     unlock(&capping.lock);
     if (has_room) return g;

@@ -10,10 +10,11 @@
 
 /* -1 if there is no such thread. */
 static nanos cpu_time_by_tid(int tid) {
-    lock(&gs.lock);
-    struct thread *t = thread_find(tid);
+    struct g *current = m_self()->current;
+    if (tid == current->record.tid) return cpu_time_of(current);
+    struct thread *t = thread_lock(tid);
     nanos time = t ? cpu_time_of(&t->g) : -1;
-    unlock(&gs.lock);
+    if (t) thread_unlock(t);
     return time;
 }
 

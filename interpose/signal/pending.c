@@ -103,8 +103,9 @@ static long send_to(struct thread *t, const siginfo_t *info) {
 
 long signal_send(int tid, const siginfo_t *info) {
     lock(&gs.lock);
-    struct thread *t = thread_find(tid);
+    struct thread *t = thread_lock(tid);
     long result = !t ? -ESRCH : info->si_signo ? send_to(t, info) : 0;
+    if (t) thread_unlock(t);
     unlock(&gs.lock);
     return result;
 }
@@ -124,8 +125,9 @@ void signal_force(struct thread *t, const siginfo_t *info) {
 
 /* The first G by preference, as on Linux. */
 static struct g *choose_taker(int signal) {
-    if (gs.first && accepts(gs.first, &signal)) return gs.first;
-    struct g *g = g_find(process.last_taker[signal]);
+    struct g *g = gs.first;
+    if (g && accepts(g, &signal)) return g;
+    if ((g = g_lock(process.last_taker[signal]))) g_unlock(g);
     if (!g || !accepts(g, &signal)) g = gs_visit(accepts, &signal);
     if (g) process.last_taker[signal] = g->record.tid;
     return g;
@@ -152,8 +154,9 @@ long signal_hold(const siginfo_t *info) {
     lock(&gs.lock);
     int signal = info->si_signo;
     struct action action = action_of(signal, false);
-    bool dropped = action_ignores(signal, &action) && gs.first &&
-                   !(thread_of(gs.first)->signals.mask & SIGNAL_BIT(signal));
+    const struct thread *first = thread_of(gs.first);
+    bool dropped =
+        action_ignores(signal, &action) && first && !(first->signals.mask & SIGNAL_BIT(signal));
     long result = dropped ? 0 : push(&process.held, info);
     offer();
     if (process_signals.by_file & SIGNAL_BIT(signal)) gs_visit(wake_if_watching_files, NULL);

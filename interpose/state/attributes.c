@@ -61,7 +61,7 @@ static void note_own_files(struct thread *t) {
 
 /* The table of the only G is its own already, and the Ms must go on sharing it. */
 long thread_unshare_files(struct thread *t) {
-    if (gs.count == 1 && !(t->g.record.locks & BARROW_LOCK_FILE_TABLE)) return 0;
+    if (gs_count() == 1 && !(t->g.record.locks & BARROW_LOCK_FILE_TABLE)) return 0;
     long result = thread_borrow_m(t);
     if (!result) result = sys(SYS_unshare, CLONE_FILES);
     if (!result) note_own_files(t);
@@ -70,7 +70,7 @@ long thread_unshare_files(struct thread *t) {
 
 long call_unshare(struct thread *t) {
     COPY_ARGUMENTS(a, t);
-    if (gs.count == 1 && !(t->g.record.locks & PIN_INHERITED))
+    if (gs_count() == 1 && !(t->g.record.locks & PIN_INHERITED))
         a[0] &= ~(uint64_t)(CLONE_FILES | CLONE_FS | CLONE_VM | CLONE_SIGHAND | CLONE_THREAD);
     if (!a[0]) return 0;
     long result = thread_change_state(t, BARROW_LOCK_STATE, a);
@@ -83,7 +83,7 @@ long call_unshare(struct thread *t) {
 long call_setns(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     long result = call_change_state(t);
-    if (result != -EINVAL || gs.count > 1 || (a[1] && !(a[1] & CLONE_NEWNS))) return result;
+    if (result != -EINVAL || gs_count() > 1 || (a[1] && !(a[1] & CLONE_NEWNS))) return result;
     if (sys(SYS_unshare, CLONE_FS) == 0) thread_keep_m(t, BARROW_LOCK_STATE);
     return call_quick(t);
 }
@@ -123,13 +123,12 @@ long thread_reserve_m(struct thread *t, int tid) {
         t->has_resource = true;
         return moving ? moving : m_self()->tid;
     }
-    lock(&gs.lock);
-    struct thread *other = thread_find(tid);
+    struct thread *other = thread_lock(tid);
     if (other) {
         other->has_resource = true;
         tid = tid_of(other);
     }
-    unlock(&gs.lock);
+    if (other) thread_unlock(other);
     return other ? pin_other(tid, BARROW_LOCK_RESOURCE) : -ESRCH;
 }
 

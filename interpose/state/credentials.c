@@ -66,7 +66,7 @@ static long change_if_different(struct thread *t, const uint64_t a[6]) {
 /* A filter might kill the G for looking, so under one every success counts as a change. */
 long credentials_change(struct thread *t, const uint64_t a[6]) {
     long number = number_of(t);
-    if (gs.count == 1) return poke_remote_call(NULL, number, a);
+    if (gs_count() == 1) return poke_remote_call(NULL, number, a);
     if (number == SYS_prctl || number == SYS_setgroups || t->filter || thread_has_state(t))
         return thread_change_state(t, BARROW_LOCK_STATE, a);
     return change_if_different(t, a);

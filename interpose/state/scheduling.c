@@ -91,10 +91,9 @@ static bool would_change_nothing(const struct thread *t, int tid, const uint64_t
 static long change_other(struct thread *t, uint64_t a[6], uint64_t *target) {
     int tid = (int)*target;
     if (would_change_nothing(t, tid, a)) return 0;
-    lock(&gs.lock);
-    const struct thread *other = thread_find(tid);
+    const struct thread *other = thread_lock(tid);
     if (other) tid = tid_of(other);
-    unlock(&gs.lock);
+    if (other) thread_unlock(other);
     /* A kernel thread that /proc lists, but that stands for no G, is left as it is. */
     if (!other) return tid < G_TID_FIRST ? 0 : -ESRCH;
 

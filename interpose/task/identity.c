@@ -7,12 +7,14 @@
 
 static bool is_locked_to(struct g *g, void *tid) {
     struct m *m = PEEK(g->locked_m);
-    return m && m->tid == *(int *)tid;
+    bool found = m && m->tid == *(int *)tid;
+    if (found) *(int *)tid = g->record.tid;
+    return found;
 }
 
-struct thread *thread_find(int tid) {
-    struct g *g = g_find(tid);
-    if (!g && tid < G_TID_FIRST && PEEK(gs.locked)) g = gs_visit(is_locked_to, &tid);
+struct thread *thread_lock(int tid) {
+    struct g *g = g_lock(tid);
+    if (!g && tid < G_TID_FIRST && PEEK(gs.locked) && gs_visit(is_locked_to, &tid)) g = g_lock(tid);
     return thread_of(g);
 }
 
@@ -28,18 +30,17 @@ static struct m *any_clean_m(void) {
 
 int tid_in_kernel(int tid) {
     if (tid < G_TID_FIRST) return tid;
-    lock(&gs.lock);
-    struct g *g = g_find(tid);
-    tid = !g ? -ESRCH : g->locked_m ? g->locked_m->tid : any_clean_m()->tid;
-    unlock(&gs.lock);
+    struct g *g = g_lock(tid);
+    const struct m *m = g ? g->locked_m : NULL;
+    tid = !g ? -ESRCH : m ? m->tid : any_clean_m()->tid;
+    if (g) g_unlock(g);
     return tid;
 }
 
 bool thread_name_get(int tid, char name[16]) {
-    lock(&gs.lock);
-    struct thread *t = thread_find(tid);
+    struct thread *t = thread_lock(tid);
     if (t) memcpy(name, t->g.record.name, sizeof t->g.record.name);
-    unlock(&gs.lock);
+    if (t) thread_unlock(t);
     return t;
 }
 
@@ -47,10 +48,9 @@ bool thread_name_get(int tid, char name[16]) {
 bool thread_name_set(int tid, const char *name, size_t length) {
     char kept[16] = {0};
     memcpy(kept, name, MIN(length, sizeof kept - 1));
-    lock(&gs.lock);
-    struct thread *t = thread_find(tid);
+    struct thread *t = thread_lock(tid);
     if (t) memcpy(t->g.record.name, kept, sizeof kept);
-    unlock(&gs.lock);
+    if (t) thread_unlock(t);
     if (t && tid == runtime.pid)
         poke_remote_call(ms.first, SYS_prctl, (uint64_t[6]){PR_SET_NAME, (uintptr_t)kept});
     return t;

@@ -3,7 +3,7 @@
  * and runtime/, and handles no call.
  *
  * A thread's fields belong to the M that runs it, unless a comment names their guard. A thread that
- * is found under gs.lock does not exit until that lock is released. */
+ * is found by its tid is locked, and does not exit until it is unlocked. */
 #pragma once
 #include "interpose/arch/arch.h"
 #include "interpose/task/options.h"
@@ -133,8 +133,9 @@ static inline const uint64_t *arguments_of(const struct thread *t) {
     return t->g.record.registers.arg;
 }
 
-/* By its tid, or by that of the M that it is locked to. The caller holds gs.lock. */
-struct thread *thread_find(int tid);
+/* Finds and locks a thread by its tid, or by that of the M that it is locked to. */
+struct thread *thread_lock(int tid);
+static inline void thread_unlock(const struct thread *t) { g_unlock(&t->g); }
 
 /* Whether the tid is of this process, or could only be. */
 bool tid_is_ours(int tid);

@@ -24,10 +24,10 @@ void tcb_note_clone(struct thread *t, struct clone_args *request, uintptr_t stac
 }
 
 static bool is_word_of(long tid, uintptr_t word) {
-    lock(&gs.lock);
-    struct thread *t = thread_find((int)tid);
-    bool found = t && t->tid_word == word;
-    unlock(&gs.lock);
+    struct thread *t = thread_of(g_lock((int)tid));
+    if (!t) return false;
+    bool found = t->tid_word == word;
+    thread_unlock(t);
     return found;
 }
 

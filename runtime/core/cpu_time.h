@@ -15,5 +15,5 @@ static inline void cpu_time_end(struct m *m, struct g *g) {
     if (UNLIKELY(PEEK(cpu_time_measured))) cpu_time_charge(m, g);
 }
 
-/* Never less than it last returned. For any G but the current one, the caller holds gs.lock. */
+/* Never less than it last returned. For any G but the current one, the caller holds its lock. */
 nanos cpu_time_of(struct g *g);

@@ -51,18 +51,23 @@ struct g {
     uint16_t delay_weight; /* 0 unless its wait in a run queue is being timed; see delay.h */
     nanos runnable_since;
 
-    struct g *next_by_tid, **previous_by_tid; /* gs.lock */
+    struct g *next_by_tid, **previous_by_tid; /* its lock */
     _Atomic nanos cpu_reported;
 };
 
 CHECK_G_LAYOUT;
 
 extern struct all_gs {
-    struct lock lock; /* a G that is found under it does not exit until it is released */
-    _Atomic uint32_t count, peak, locked;
-    _Atomic uint64_t started;
-    struct g *first; /* NULL once it has exited */
+    struct g *_Atomic first; /* NULL once it has exited */
+    _Atomic uint32_t locked;
+
+    _Alignas(CACHE_LINE) struct lock lock; /* for locking a G to an M; it goes before a G's lock */
+    _Atomic uint32_t peak; /* may miss one that free Gs in Ps' caches sufficed for */
 } gs;
+
+/* These read a line of every P. The count is never too low. */
+uint32_t gs_count(void);
+uint64_t gs_started(void);
 
 /* Tids but the first G's lie where the kernel has none, and below where clock ids overflow. */
 enum { G_TID_FIRST = 1 << 22, G_TID_END = 1 << 28 };
@@ -74,12 +79,20 @@ void gs_stop(void);
  * caller, and all that follows struct g is zeros. NULL if memory is short. */
 struct g *g_create(int tid);
 
-/* Makes it impossible to find. The caller holds gs.lock, and then returns STEP_EXIT. */
-void g_withdraw(struct g *g);
+/* Makes it impossible to find, and returns whether it was the last. Its step then returns
+ * STEP_EXIT.
+ */
+bool g_withdraw(struct g *g);
 void g_free(struct g *g);
 
-/* These need gs.lock. Visiting stops at the G for which `visit` is true, and returns it. */
-struct g *g_find(int tid);
+/* Finds a G and takes its lock, under which it does not exit; or returns NULL. Gs may share a lock,
+ * so nobody holds two. */
+struct g *g_lock(int tid);
+void g_lock_own(const struct g *g); /* for one that cannot exit meanwhile */
+void g_unlock(const struct g *g);
+
+/* Visits each G under its lock, but may miss those that start meanwhile. It stops at the G for
+ * which `visit` is true, and returns that pointer, which may be stale. */
 struct g *gs_visit(bool (*visit)(struct g *g, void *), void *argument);
 
 extern struct barrow_chunk *barrow_g_chunks;

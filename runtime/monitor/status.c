@@ -65,8 +65,8 @@ static void sum_over_ms(struct barrow_summary *summary) {
 
 void status_count(struct barrow_summary *summary) {
     sum_over_ms(summary);
-    summary->gs_started = gs.started;
-    summary->gs = gs.count;
+    summary->gs_started = gs_started();
+    summary->gs = gs_count();
     summary->peak_gs = gs.peak;
     summary->locked_gs = gs.locked;
     summary->threads = ms.count;
@@ -172,9 +172,7 @@ static void add_detail(struct text *text) {
                  owner ? owner->record.tid : -1);
     }
     unlock(&ms.lock);
-    lock(&gs.lock);
     gs_visit(add_g_detail, text);
-    unlock(&gs.lock);
 }
 
 /* A line of its own, since programs parse Go's. */

@@ -75,7 +75,7 @@ static struct m *reserve_m(void) {
 long pin_other(int tid, enum barrow_lock reason) {
     for (struct m *spare = NULL;;) {
         lock(&gs.lock);
-        struct g *g = g_find(tid);
+        struct g *g = g_lock(tid);
         struct m *m = !g ? NULL : g->locked_m ? g->locked_m : g == gs.first ? ms.first : spare;
         long result = m ? m->tid : -ESRCH;
         if (m) {
@@ -83,6 +83,7 @@ long pin_other(int tid, enum barrow_lock reason) {
             set_locks(g, m, g->record.locks | reason);
             if (moves) poke_g(g);
         }
+        if (g) g_unlock(g);
         unlock(&gs.lock);
         if (spare && spare != m) dismiss(spare);
         if (m || !g) return result;

@@ -67,7 +67,7 @@ static void cast_crowd(void) {
 
 static void verify_crowd(void) {
     for (unsigned i = 0; i < CROWD; i++) CHECK(runs[i] == 1);
-    CHECK(gs.started == CROWD + 1);
+    CHECK(gs_started() == CROWD + 1);
 }
 
 TEST(each_of_more_gs_than_a_queue_holds_runs_once) {

@@ -91,9 +91,7 @@ struct actor *actor_start(enum step (*act)(struct actor *), unsigned index) {
 }
 
 enum step actor_leave(struct actor *self) {
-    lock(&gs.lock);
     g_withdraw(&self->g);
-    unlock(&gs.lock);
     if (--on_stage == 0) g_wake(&director->g);
     return STEP_EXIT;
 }
@@ -109,7 +107,7 @@ static enum step direct(struct actor *self) {
     if (on_stage) return actor_wait(self);
     /* The last actor wakes it before the scheduler has cleared up. */
     if (gs.locked || bounds.blocked) return actor_nap(self, MILLISECOND);
-    CHECK(gs.count == 1 && !bounds.queued && ms.peak <= bounds_max_threads());
+    CHECK(gs_count() == 1 && !bounds.queued && ms.peak <= bounds_max_threads());
     if (scene.verify) scene.verify();
     for (;;) sys(SYS_exit_group, 0);
 }

@@ -60,7 +60,8 @@ static void fail_until_there_is_enough(void) {
         const char *failure = runtime_start(&options);
         ration(-1, &before);
         if (!failure) {
-            CHECK(attempt >= 2 && ms.count == 3 && gs.count == 1 && m_self()->current == gs.first);
+            CHECK(attempt >= 2 && ms.count == 3 && gs_count() == 1 &&
+                  m_self()->current == gs.first);
             while (stage_ms_started < 2) clock_pause(100 * MICROSECOND);
             return;
         }
