@@ -5,6 +5,10 @@ install(FILES include/barrow.h TYPE INCLUDE)
 install(FILES tools/gdb/barrow-gdb.py DESTINATION ${CMAKE_INSTALL_DATADIR}/barrow)
 install(FILES tools/completion/barrow.bash RENAME barrow
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES deploy/barrow.rules.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/barrow)
+# systemd looks in lib/, whatever the distribution calls its folder of libraries.
+install(DIRECTORY deploy/ DESTINATION lib/systemd/system
+  FILES_MATCHING PATTERN *.service PATTERN *.timer)
 install(FILES LICENSE RENAME copyright TYPE DOC)
 install(FILES README.md TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC)

@@ -141,8 +141,9 @@ struct barrow_bound {
     char name[224]; /* the mount point, or what the bound is for */
 };
 
-/* How long a sample of Gs stayed runnable before they ran. Bucket i counts the delays that are no
- * longer than BARROW_DELAY_LIMIT(i) and fit no earlier one, and the last counts the rest. */
+/* How long Gs stayed runnable before they ran, estimated from a sample. Bucket i counts the delays
+ * that are no longer than BARROW_DELAY_LIMIT(i) and fit no earlier one; the last counts the rest.
+ */
 struct barrow_delays {
     uint64_t buckets[BARROW_DELAY_BUCKETS];
     uint64_t sum;

@@ -79,3 +79,8 @@ kill_with_core() {
 kernel_dumps_core_here() {
     [[ $(</proc/sys/kernel/core_pattern) == core && $(ulimit -Hc) == unlimited ]]
 }
+
+# alerts_are BEFORE AFTER ALERT...: exactly those of the shipped rules fire on the two scrapes.
+alerts_are() {
+    run_natively python3 "$SOURCE/tests/command/alerts/replay.py" "$SOURCE/deploy/barrow.rules.yml" "$@"
+}

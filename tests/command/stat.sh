@@ -11,7 +11,7 @@ barrow ps --json
 holds "{(p['pid'], p['state'], p['gs']) for p in j} >= {($PID, 'active', 204), ($dormant, 'dormant', 0)}"
 barrow ps
 shows " $PID active 204 "
-refused 1 'dormant' "$BARROW" stat "$dormant"
+refused 1 'dormant' "$BARROW" trace "$dormant"
 
 barrow stat --json "$PID"
 holds 'j["gs"] == 204 and j["maxprocs"] == 2 and 2 <= j["threads"] < 12 and j["waiting"]["futex"] == 200'

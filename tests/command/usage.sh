@@ -19,7 +19,7 @@ refused 2 'INTERVAL "nan"' "$BARROW" stat 1 nan
 refused 2 'duration "-1"' "$BARROW" trace 1 -d -1
 
 for command in why dump stat top trace; do refused 1 'no process has pid' "$BARROW" $command 99999999; done
-refused 1 'not running on barrow' "$BARROW" stat $$
+refused 1 'not running on barrow' "$BARROW" trace $$
 
 start_ready "$SCENES/impostor" version
 for command in why dump stat; do refused 1 'layout version' "$BARROW" $command "$PID"; done

@@ -15,6 +15,8 @@ static void list_process(void *array, struct process *process, const char *probl
     bool active = process->state == PROCESS_ACTIVE;
     if (active && !reading_update(&reading)) return;
     *process = reading.process;
+    struct identity identity;
+    identity_read(&identity, process);
     const struct barrow_summary *summary = &reading.summary;
     const char *state = problem ? "unreadable" : process_state_name(process->state);
     if (problem) say("%s", problem);
@@ -23,6 +25,9 @@ static void list_process(void *array, struct process *process, const char *probl
         put_number(object, "pid", (uint64_t)process->pid);
         put_text(object, "name", process->name);
         put_text(object, "state", state);
+        put_text(object, "reason", identity.reason);
+        put_text(object, "version", identity.release);
+        put_text(object, "unit", identity.unit);
         put_flag(object, "stopped", process->stopped);
         put_number(object, "gs", summary->gs);
         put_number(object, "threads", process->threads);
@@ -38,7 +43,8 @@ static void list_process(void *array, struct process *process, const char *probl
            IF_ACTIVE(summary->gs), text_format("%u", process->threads),
            IF_ACTIVE(summary->maxprocs), IF_ACTIVE(summary->blocked_ms),
            IF_ACTIVE(reading_queued_gs(&reading)), active ? text_duration(reading.uptime) : "-",
-           process->name);
+           *identity.reason ? text_format("%s: %s", process->name, identity.reason)
+                            : process->name);
 }
 
 static int ps(char **operands) {

@@ -2,4 +2,4 @@
 #pragma once
 #include "monitor/metrics.h"
 
-void prometheus_print(const struct reading *readings, size_t count);
+void prometheus_print(const struct survey *surveys, size_t count);

@@ -56,7 +56,7 @@ static bool may_attach(const struct process *process) {
     return process_read_some(process, 0, &byte, 1) == 1 || errno != EPERM;
 }
 
-void identity_read(struct identity *identity, const struct process *process) {
+void identity_read(struct identity *identity, struct process *process) {
     struct search search = {.process = process};
     struct barrow_note *note = &search.note;
     *identity = (struct identity){0};
@@ -70,6 +70,7 @@ void identity_read(struct identity *identity, const struct process *process) {
     note->release[sizeof note->release - 1] = note->reason[sizeof note->reason - 1] = '\0';
     text_clean_into(identity->release, note->release);
     const char *reason = note->reason;
+    if (*reason && strcmp(reason, BARROW_NOTE_EXCLUDED)) process->state = PROCESS_NATIVE;
     if (process->state == PROCESS_NATIVE && !*reason)
         reason = !may_attach(process) ? "unknown without the right to attach"
                  : *note->magic       ? "its threads were not started through libbarrow.so"

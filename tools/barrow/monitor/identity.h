@@ -11,4 +11,5 @@ struct identity {
     char reason[CLEAN_SIZE(223)]; /* for staying on kernel threads */
 };
 
-void identity_read(struct identity *identity, const struct process *process);
+/* A process with one thread that has fallen back turns out to be native, not dormant. */
+void identity_read(struct identity *identity, struct process *process);

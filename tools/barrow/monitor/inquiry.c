@@ -20,7 +20,6 @@ static _Noreturn void answer(const struct inquiry *inquiry, pid_t pid, pid_t par
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(1);
     signal(SIGINT, SIG_IGN);
-    signal(SIGTERM, SIG_DFL);
     signal(SIGTSTP, SIG_IGN);
     dup2(inquiry->error_file, STDOUT_FILENO);
     dup2(inquiry->error_file, STDERR_FILENO);

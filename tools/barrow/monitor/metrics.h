@@ -1,6 +1,7 @@
 /* The numbers of a reading by name, so that stat's formats agree. */
 #pragma once
-#include "monitor/reading.h"
+#include "monitor/census.h"
+#include "monitor/identity.h"
 
 struct metric {
     const char *name, *help;
@@ -13,3 +14,11 @@ enum { NATIVE_METRIC_COUNT = 4, METRIC_COUNT = 21 + BARROW_COUNTER_COUNT };
 
 /* Fills all, and gives how many apply. */
 size_t metrics_of(const struct reading *reading, struct metric metrics[METRIC_COUNT]);
+
+/* All that stat exports of one process. */
+struct survey {
+    struct reading reading;
+    struct census census;
+    struct identity identity;
+    const char *verdict; /* its kind, or NULL if that was not asked for or could not be found */
+};
