@@ -6,6 +6,7 @@
 #   languages/ the frames, names and locks of Java and Python
 #   report/    a snapshot of every thread, and what can be concluded from it
 #   monitor/   following a process over time, without stacks
+#   top/       the screen of barrow top
 #   formats/   files for other tools: pprof, Perfetto, Prometheus
 #   launch/    starting a program with the library preloaded
 #   commands/  one file for each command
