@@ -14,7 +14,7 @@ completions() {
 
 barrow --help
 commands=$(sed -n '/^Commands:/,/^$/ s/^  \([a-z]*\) .*/\1/p' out)
-expect "commands" 8 "$(wc -w <<<"$commands")"
+expect "commands" 9 "$(wc -w <<<"$commands")"
 for command in $commands; do
     run_natively "$BARROW" "$command" --help
     shows "Examples: barrow $command"
@@ -28,3 +28,4 @@ for command in $commands; do
         [[ $flag == help || $section == *"Fl -$flag"* ]] || fail "barrow(1) lacks $command --$flag"
     done
 done
+expect "completing a limit" " maxgs= " "$(completions set 1 maxg)"

@@ -61,12 +61,39 @@ int command_execute(const struct command *command, int count, char **arguments) 
     return whole.run(arguments + optind);
 }
 
+struct unit {
+    const char *name;
+    double worth;
+};
+
+/* A number and then one of the units, in any case and among any blanks. Otherwise -1. */
+static double parse_quantity(const char *text, const struct unit *units, size_t count) {
+    static const char blanks[] = " \t\r\n";
+    char *name;
+    double number = strtod(text, &name);
+    if (name == text) return -1;
+    name += strspn(name, blanks);
+    size_t length = strcspn(name, blanks);
+    if (name[length + strspn(name + length, blanks)]) return -1;
+    for (const struct unit *unit = units; unit < units + count; unit++)
+        if (strlen(unit->name) == length && !strncasecmp(name, unit->name, length))
+            return number * unit->worth;
+    return -1;
+}
+
 int64_t command_parse_seconds(const char *what, const char *text) {
-    char *unit;
-    double seconds = strtod(text, &unit);
-    if (!strcmp(unit, "ms")) seconds /= 1000;
-    if ((*unit && strcmp(unit, "s") && strcmp(unit, "ms")) ||
-        !(seconds >= 0.001 && seconds <= 86400))
+    static const struct unit units[] = {{"", 1},   {"s", 1},    {"ms", 0.001},
+                                        {"m", 60}, {"min", 60}, {"h", 3600}};
+    double seconds = parse_quantity(text, units, COUNT_OF(units));
+    if (!(seconds >= 0.001 && seconds <= 86400))
         fail_usage("%s \"%s\" is not a number of seconds from 0.001 to 86400", what, text);
     return (int64_t)(seconds * SECOND);
+}
+
+size_t command_parse_count(const char *what, const char *text) {
+    double count = parse_quantity(text, &(struct unit){"", 1}, 1);
+    if (count > 1e15 && count < 1e30) count = 1e15;
+    if (!(count >= 1 && count <= 1e15) || count != (double)(size_t)count)
+        fail_usage("%s \"%s\" is not a whole number from 1 up", what, text);
+    return (size_t)count;
 }
