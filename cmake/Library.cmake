@@ -27,7 +27,9 @@ set(gate_flags -mgeneral-regs-only -fno-stack-protector -fcf-protection=none)
 target_compile_options(barrow_gate PRIVATE ${gate_flags} -Wp,-U_FORTIFY_SOURCE)
 
 add_library(barrow_library SHARED ${ordinary_sources} $<TARGET_OBJECTS:barrow_gate>)
-target_link_libraries(barrow_library PRIVATE barrow_options)
+# Before glibc 2.34 these are libraries of their own.
+find_package(Threads REQUIRED)
+target_link_libraries(barrow_library PRIVATE barrow_options Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(barrow_gate barrow_library PROPERTIES
   C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
 

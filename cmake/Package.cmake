@@ -1,12 +1,11 @@
-# What `cpack -G DEB` gives.
+# What `cpack -G DEB` gives: a package for this release of Debian, which uses its libraries.
+# tools/package makes the ones that run anywhere.
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "the barrow authors")
 set(CPACK_PACKAGE_VENDOR "the barrow authors")
-set(CPACK_PACKAGE_DESCRIPTION
-"barrow is a library to preload. It runs the threads of a program on a few
-kernel threads, and hands a blocked one's work to another. The barrow command
-starts programs that way, and says what the threads of any process are doing.")
+file(READ ${CMAKE_CURRENT_LIST_DIR}/description.txt CPACK_PACKAGE_DESCRIPTION)
+string(STRIP "${CPACK_PACKAGE_DESCRIPTION}" CPACK_PACKAGE_DESCRIPTION)
 set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)

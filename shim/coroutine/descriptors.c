@@ -3,6 +3,7 @@
 #include "shim/coroutine/redirect.h"
 #include <errno.h>
 #include <limits.h>
+#include <linux/close_range.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -94,14 +95,18 @@ static int replace_close(int fd) {
     return close(fd);
 }
 
+/* Older glibcs lack these, so they are not called by name. */
+static int (*real_close_range)(unsigned first, unsigned last, int flags);
+static void (*real_closefrom)(int first);
+
 static int replace_close_range(unsigned first, unsigned last, int flags) {
     if (!(flags & ~CLOSE_RANGE_UNSHARE)) note_closing_range(first, last);
-    return close_range(first, last, flags);
+    return real_close_range(first, last, flags);
 }
 
 static void replace_closefrom(int first) {
     note_closing_range(MAX(first, 0), UINT_MAX);
-    closefrom(first);
+    real_closefrom(first);
 }
 
 static int replace_dup2(int fd, int replaced) {
@@ -132,9 +137,14 @@ static FILE *replace_freopen(const char *path, const char *mode, FILE *stream) {
 }
 
 const struct redirect yield_close_redirects[] = {
-    {"close", replace_close, NULL},         {"close_range", replace_close_range, NULL},
-    {"closefrom", replace_closefrom, NULL}, {"dup2", replace_dup2, NULL},
-    {"dup3", replace_dup3, NULL},           {"fclose", replace_fclose, NULL},
-    {"pclose", replace_pclose, NULL},       {"freopen", replace_freopen, NULL},
-    {"freopen64", replace_freopen, NULL},   {0},
+    {"close", replace_close, NULL},
+    {"close_range", replace_close_range, (void **)&real_close_range},
+    {"closefrom", replace_closefrom, (void **)&real_closefrom},
+    {"dup2", replace_dup2, NULL},
+    {"dup3", replace_dup3, NULL},
+    {"fclose", replace_fclose, NULL},
+    {"pclose", replace_pclose, NULL},
+    {"freopen", replace_freopen, NULL},
+    {"freopen64", replace_freopen, NULL},
+    {0},
 };

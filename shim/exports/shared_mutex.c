@@ -14,10 +14,6 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* These came with glibc 2.30. */
-int pthread_mutex_clocklock(pthread_mutex_t *, clockid_t, const struct timespec *);
-int pthread_cond_clockwait(pthread_cond_t *, pthread_mutex_t *, clockid_t, const struct timespec *);
-
 /* What a call does to the mutex when it succeeds. */
 enum effect { TAKES, RELEASES, RETAKES };
 

@@ -18,8 +18,18 @@
 #pragma once
 #include "interpose/task/options.h"
 
+#include <pthread.h>
+
 /* Bits of a mutex's `__kind`. glibc marks every robust mutex as shared, wherever that is. */
 enum { MUTEX_ROBUST = 16, MUTEX_INHERITS_PRIORITY = 32, MUTEX_SHARED = 128 };
+
+/* glibc has these from 2.30. Only a program that has them calls barrow's stand-ins. */
+#if !__GLIBC_PREREQ(2, 30)
+int pthread_mutex_clocklock(pthread_mutex_t *, clockid_t, const struct timespec *);
+int pthread_cond_clockwait(pthread_cond_t *, pthread_mutex_t *, clockid_t, const struct timespec *);
+int pthread_rwlock_clockrdlock(pthread_rwlock_t *, clockid_t, const struct timespec *);
+int pthread_rwlock_clockwrlock(pthread_rwlock_t *, clockid_t, const struct timespec *);
+#endif
 
 /* The 36 of glibc 2.36; 0 for another C library. It is safe at any time. */
 unsigned glibc_minor_version(void);

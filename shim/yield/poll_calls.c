@@ -208,9 +208,13 @@ static int replace_epoll_pwait(int fd, struct epoll_event *events, int most, int
     return epoll_until(fd, events, most, deadline_of_milliseconds(timeout), mask);
 }
 
+/* Older glibcs lack it, so it is not called by name. */
+static int (*real_epoll_pwait2)(int, struct epoll_event *, int, const struct timespec *,
+                                const sigset_t *);
+
 static int replace_epoll_pwait2(int fd, struct epoll_event *events, int most,
                                 const struct timespec *timeout, const sigset_t *mask) {
-    if (!may_yield_for(timeout)) return epoll_pwait2(fd, events, most, timeout, mask);
+    if (!may_yield_for(timeout)) return real_epoll_pwait2(fd, events, most, timeout, mask);
     return epoll_until(fd, events, most, deadline_of(timeout), mask);
 }
 
@@ -223,6 +227,6 @@ const struct redirect yield_poll_redirects[] = {
     {"pselect", replace_pselect, NULL},
     {"epoll_wait", replace_epoll_wait, NULL},
     {"epoll_pwait", replace_epoll_pwait, NULL},
-    {"epoll_pwait2", replace_epoll_pwait2, NULL},
+    {"epoll_pwait2", replace_epoll_pwait2, (void **)&real_epoll_pwait2},
     {0},
 };

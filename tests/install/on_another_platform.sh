@@ -17,6 +17,7 @@ refused 'needs 64-bit Linux on x86-64, .* Linux on aarch64' \
     -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
 refused 'needs 64-bit Linux on x86-64, .* another processor, with 4-byte pointers' -DCMAKE_C_FLAGS=-m32
 
-mkdir another_libc
-touch another_libc/dlfcn.h
-refused 'needs glibc 2.35 or later' -DCMAKE_C_FLAGS="-I$T/another_libc"
+mkdir -p another_libc/gnu old_kernel/linux
+touch another_libc/gnu/libc-version.h old_kernel/linux/prctl.h
+refused 'needs glibc 2.28 or later' -DCMAKE_C_FLAGS="-I$T/another_libc"
+refused 'needs the headers of Linux 5.11' -DCMAKE_C_FLAGS="-I$T/old_kernel"

@@ -36,5 +36,5 @@ add_executable(barrow main.c ${sources} ${parsers})
 target_include_directories(barrow PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(barrow PRIVATE BARROW_BIN_TO_LIB="${bin_to_lib}")
 target_link_libraries(barrow PRIVATE
-  barrow_options PkgConfig::COMMAND_NEEDS ${IBERTY_LIBRARY} Threads::Threads)
+  barrow_options PkgConfig::COMMAND_NEEDS ${IBERTY_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(barrow PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -85,7 +85,7 @@ static struct result probe_cpu(void) {
 
 static struct result probe_libc(void) {
     const char *version = gnu_get_libc_version();
-    return result_of(strverscmp(version, "2.35") >= 0, OUTCOME_FAILED,
+    return result_of(strverscmp(version, "2.28") >= 0, OUTCOME_FAILED,
                      text_format("glibc %s", version));
 }
 
@@ -201,7 +201,7 @@ const struct probe probes[] = {
     {"kernel", probe_kernel, "Use Linux 5.11 or later."},
     {"cpu", probe_cpu,
      "Boot without nofsgsbase, or give the virtual machine a CPU model that has it."},
-    {"libc", probe_libc, "Use a system or image with glibc 2.35 or later."},
+    {"libc", probe_libc, "Use a system or image with glibc 2.28 or later."},
     {"dispatch", probe_dispatch,
      "Let the seccomp filter or sandbox allow prctl(PR_SET_SYSCALL_USER_DISPATCH)."},
     {"patching", probe_patching,

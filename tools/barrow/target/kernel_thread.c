@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -88,7 +89,7 @@ static int64_t scheduler_clock(int cpu) {
         if (sched_getaffinity(0, sizeof before, &before) != 0 ||
             sched_setaffinity(0, sizeof there, &there) != 0)
             return UNKNOWN_TIME;
-        clocks[cpu].reading = last_ran(getpid(), gettid());
+        clocks[cpu].reading = last_ran(getpid(), (pid_t)syscall(SYS_gettid));
         clocks[cpu].read_at = monotonic_now();
         sched_setaffinity(0, sizeof before, &before);
     }
