@@ -117,12 +117,9 @@ static int replace_pthread_once(pthread_once_t *once, void (*initialise)(void)) 
     return result;
 }
 
-/* Naming it would keep the library from loading with a glibc before 2.28. */
-static __typeof__(call_once) *real_call_once;
-
 static void replace_call_once(once_flag *once, void (*initialise)(void)) {
     note_taken(once);
-    real_call_once(once, initialise);
+    call_once(once, initialise);
     note_released(once);
 }
 
@@ -151,7 +148,7 @@ const struct redirect yield_lock_redirects[] = {
     {"flockfile", replace_flockfile, NULL},
     {"funlockfile", replace_funlockfile, NULL},
     {"pthread_once", replace_pthread_once, NULL},
-    {"call_once", replace_call_once, (void **)&real_call_once},
+    {"call_once", replace_call_once, NULL},
     {"__cxa_guard_acquire", replace_guard_acquire, (void **)&real_guard_acquire},
     {"__cxa_guard_release", replace_guard_release, (void **)&real_guard_release},
     {"__cxa_guard_abort", replace_guard_abort, (void **)&real_guard_abort},

@@ -52,11 +52,8 @@ static int replace_nanosleep(const struct timespec *length, struct timespec *lef
     return sleep_on(CLOCK_MONOTONIC, 0, *length, left) ? (int)wait_finish(-EINTR, 0) : 0;
 }
 
-/* Naming it would keep the library from loading with a glibc before 2.28. */
-static __typeof__(thrd_sleep) *real_thrd_sleep;
-
 static int replace_thrd_sleep(const struct timespec *length, struct timespec *left) {
-    if (!may_yield_for(length)) return real_thrd_sleep(length, left);
+    if (!may_yield_for(length)) return thrd_sleep(length, left);
     return sleep_on(CLOCK_MONOTONIC, 0, *length, left) ? -1 : 0;
 }
 
@@ -74,7 +71,7 @@ static unsigned replace_sleep(unsigned seconds) {
 const struct redirect yield_sleep_redirects[] = {
     {"clock_nanosleep", replace_clock_nanosleep, NULL},
     {"nanosleep", replace_nanosleep, NULL},
-    {"thrd_sleep", replace_thrd_sleep, (void **)&real_thrd_sleep},
+    {"thrd_sleep", replace_thrd_sleep, NULL},
     {"usleep", replace_usleep, NULL},
     {"sleep", replace_sleep, NULL},
     {0},
