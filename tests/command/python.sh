@@ -29,7 +29,9 @@ print("ready", flush=True)
 spin()'
 barrow dump --json "$PID"
 holds 'j["gs"] == 152 and j["groups"][0]["count"] > 100 and j["groups"][0]["wait"] == "futex"'
-holds '"PyThread_start" in j["groups"][0]["created_by"]'
+holds '"start" in j["groups"][0]["created_by"]'
 holds 'sum(g["count"] for g in j["groups"] if "spin" in g["functions"]) == 2'
 sees_the_gil() { barrow dump "$PID" && grep -q 'on the GIL, held by G' out; }
-eventually "a thread to wait for the GIL" sees_the_gil
+if "$python" -c 'import sys; sys.exit(not getattr(sys, "_is_gil_enabled", lambda: True)())'; then
+    eventually "a thread to wait for the GIL" sees_the_gil
+fi

@@ -14,9 +14,9 @@ struct table {
 };
 
 static struct table table_at(uint64_t field) {
-    uint64_t bytes = peek64(field), size = peek64(bytes + PYTHON_OBJECT_SIZE);
-    return (struct table){bytes + BYTES_DATA,
-                          bytes + BYTES_DATA + (size < LONGEST_TABLE ? size : 0)};
+    uint64_t bytes = peek64(field), size = python_word(bytes, PYTHON_OBJECT_SIZE);
+    return (struct table){python_field(bytes, BYTES_DATA),
+                          python_field(bytes, BYTES_DATA) + (size < LONGEST_TABLE ? size : 0)};
 }
 
 static bool has_more(const struct table *table) { return table->next < table->end; }
@@ -70,13 +70,14 @@ static bool is_standard_library(const char *file) {
 static const struct frame *shown_frame(const struct python_layout *layout, uint64_t code,
                                        int64_t offset) {
     static struct map known;
-    uint64_t name = peek64(code + layout->code.name), file = peek64(code + layout->code.file);
+    uint64_t name = python_word(code, layout->code.name),
+             file = python_word(code, layout->code.file);
     uint64_t key[] = {code, name, file, (uint64_t)offset};
     struct map_entry *entry = map_insert(&known, key, sizeof key);
     if (entry->value || !python_is(code, "code")) return entry->value;
 
-    struct table lines = table_at(code + layout->code.lines);
-    uint32_t first = peek32(code + layout->code.first_line);
+    struct table lines = table_at(python_field(code, layout->code.lines));
+    uint32_t first = peek32(python_field(code, layout->code.first_line));
     struct frame frame = {.function = python_text(layout, name),
                           .file = python_text(layout, file),
                           .line = (int)(layout->minor >= 11
@@ -91,9 +92,15 @@ static const struct frame *shown_frame(const struct python_layout *layout, uint6
 /* From 3.14 a reference's lowest bit says whether it is counted. */
 static uint64_t reference_at(uint64_t address) { return peek64(address) & ~UINT64_C(1); }
 
+static uint64_t instructions_of(const struct python_layout *layout, uint64_t frame, uint64_t code) {
+    if (!layout->code.copies) return python_field(code, layout->code.instructions);
+    uint64_t array = python_word(code, layout->code.copies); /* its length comes first */
+    return peek64(array + 8 * (1 + (uint64_t)peek32(frame + layout->frame.copy)));
+}
+
 static int64_t offset_in(const struct python_layout *layout, uint64_t frame, uint64_t code) {
     uint64_t field = frame + layout->frame.instruction;
-    if (layout->minor >= 11) return (int64_t)(peek64(field) - code - layout->code.instructions);
+    if (layout->minor >= 11) return (int64_t)(peek64(field) - instructions_of(layout, frame, code));
     return (int64_t)(int32_t)peek32(field) * (layout->minor == 10 ? INSTRUCTION_SIZE : 1);
 }
 
@@ -151,7 +158,8 @@ static size_t depth_of_blocks(const struct python_layout *layout,
                      : 0;
     }
     uint32_t instruction = (uint32_t)(frame->offset / INSTRUCTION_SIZE);
-    for (struct table table = table_at(frame->code + layout->code.handlers); has_more(&table);) {
+    for (struct table table = table_at(python_field(frame->code, layout->code.handlers));
+         has_more(&table);) {
         uint32_t start = next_handler_number(&table), length = next_handler_number(&table);
         next_handler_number(&table); /* where the handler is */
         uint32_t depth = next_handler_number(&table) >> 1;
@@ -164,10 +172,11 @@ struct python_slots python_slots_of(const struct python_layout *layout,
                                     const struct python_frame *frame) {
     uint64_t locals = frame->address + layout->frame.locals;
     size_t stack = layout->minor >= 11
-                       ? peek32(frame->code + layout->code.local_count)
+                       ? peek32(python_field(frame->code, layout->code.local_count))
                        : (peek64(frame->address + layout->frame.value_stack) - locals) / 8;
     struct python_slots slots = {.stack = stack,
-                                 .end = stack + peek32(frame->code + layout->code.stack_size),
+                                 .end = stack +
+                                        peek32(python_field(frame->code, layout->code.stack_size)),
                                  .blocks_end = stack + depth_of_blocks(layout, frame)};
     return slots.end < MOST_SLOTS && slots.blocks_end <= slots.end ? slots
                                                                    : (struct python_slots){0};

@@ -42,6 +42,12 @@ static const struct python_layout layouts[] = {
      .code = {.file = 112, .name = 128, .first_line = 68, .lines = 136, .instructions = 208,
               .local_count = 72, .stack_size = 64, .handlers = 40},
      .ascii_text = 40, .other_text = 56, .shared_keys = 880, .values = 8, .entry_owner = 3},
+    {.minor = 15,
+     .thread = {.frame = 72, .pthread = 176, .tid = 184},
+     .frame = {.previous = 8, .globals = 24, .instruction = 56, .owner = 74, .locals = 80},
+     .code = {.file = 112, .name = 128, .first_line = 68, .lines = 136, .instructions = 208,
+              .local_count = 72, .stack_size = 64, .handlers = 40},
+     .ascii_text = 40, .other_text = 56, .shared_keys = 888, .values = 8, .entry_owner = 3},
 };
 // clang-format on
 
@@ -53,6 +59,17 @@ static int minor_version(const struct modules *modules, const struct module *mod
     return symbols_find(modules, module, "PyThreadState_GetFrame") ? 9 : 0;
 }
 
+/* From 3.14 each thread may run a copy of a function's instructions, which its frame names. */
+static void adjust_for_free_threading(struct python_layout *layout) {
+    layout->is_free_threaded = true;
+    if (layout->minor < 14) return;
+    layout->frame.copy = 72;
+    layout->frame.owner += 4;
+    layout->code.copies = layout->code.instructions;
+    layout->code.instructions += 8;
+    layout->text_flags_shift = 6;
+}
+
 /* From 3.13 the runtime begins with a table of offsets for debuggers. Those that the table gives
  * for the largest structures are taken from it, since a patch release may move them. */
 static const char *read_debug_offsets(uint64_t runtime, struct python_layout *layout) {
@@ -60,8 +77,7 @@ static const char *read_debug_offsets(uint64_t runtime, struct python_layout *la
     uint64_t table[GIL + 2];
     if (!peek_bytes(runtime, table, sizeof table) || table[0] != 0x7970677562656478) /* xdebugpy */
         return "this Python's table of offsets is damaged";
-    if (table[FREE_THREADED])
-        return "this Python is a free-threaded build, which barrow cannot read";
+    if (table[FREE_THREADED]) adjust_for_free_threading(layout);
     size_t added = layout->minor >= 14; /* threads_main */
     layout->runtime.interpreters = (unsigned)table[INTERPRETERS];
     layout->interpreter.next = (unsigned)table[NEXT];

@@ -1,10 +1,12 @@
 /* Where CPython keeps things, by version. Each number is an offset in the structure that its group
- * is named for, from that version's headers for x86-64. */
+ * is named for, from that version's headers for x86-64. Those in objects are for a build with the
+ * GIL, and python_field adjusts them. */
 #pragma once
 #include "stacks/modules.h"
 
 struct python_layout {
     int minor; /* of 3.minor */
+    bool is_free_threaded;
     struct {
         unsigned interpreters, gil; /* from 3.12 each interpreter points to its GIL */
     } runtime;
@@ -19,13 +21,15 @@ struct python_layout {
         unsigned frame, previous;
     } cframe; /* on the C stack, one for each call of the interpreter's loop */
     struct {
-        unsigned previous, code, globals, instruction, owner, locals;
+        unsigned previous, code, globals, instruction, owner, locals, copy;
         unsigned value_stack, block_count, blocks; /* before 3.11 */
     } frame;
     struct {
         unsigned file, name, first_line, lines, instructions, local_count, stack_size, handlers;
+        unsigned copies;
     } code;
     unsigned ascii_text, other_text; /* in a str */
+    unsigned text_flags_shift;       /* how much higher than usual its flags are */
     unsigned shared_keys;            /* in a class */
     unsigned values;                 /* in an instance's array of attributes */
     unsigned entry_owner;            /* the owner of a frame that only marks a call from C */

@@ -19,11 +19,22 @@ enum {
 /* Bits of a type's flags. */
 enum { INLINE_VALUES = 2, MANAGED_DICT = 4, IS_INT = 24, IS_STR = 28, IS_DICT = 29, IS_TYPE = 31 };
 
-static bool has_flag(uint64_t type, int flag) { return peek64(type + TYPE_FLAGS) >> flag & 1; }
+static unsigned extra_header;
+
+void python_objects_begin(const struct python_layout *layout) {
+    extra_header = layout->is_free_threaded ? 16 : 0;
+}
+
+uint64_t python_field(uint64_t object, unsigned offset) { return object + extra_header + offset; }
+uint64_t python_word(uint64_t object, unsigned offset) {
+    return peek64(python_field(object, offset));
+}
+
+static bool has_flag(uint64_t type, int flag) { return python_word(type, TYPE_FLAGS) >> flag & 1; }
 
 static uint64_t type_of(uint64_t object) {
-    uint64_t type = peek_may_be_pointer(object) ? peek64(object + PYTHON_OBJECT_TYPE) : 0;
-    uint64_t metatype = peek_may_be_pointer(type) ? peek64(type + PYTHON_OBJECT_TYPE) : 0;
+    uint64_t type = peek_may_be_pointer(object) ? python_word(object, PYTHON_OBJECT_TYPE) : 0;
+    uint64_t metatype = peek_may_be_pointer(type) ? python_word(type, PYTHON_OBJECT_TYPE) : 0;
     return peek_may_be_pointer(metatype) && has_flag(metatype, IS_TYPE) ? type : 0;
 }
 
@@ -31,7 +42,7 @@ const char *python_type_name(uint64_t object) {
     static struct map names;
     uint64_t type = type_of(object);
     if (!type) return "";
-    uint64_t name = peek64(type + TYPE_NAME), key[] = {type, name};
+    uint64_t name = python_word(type, TYPE_NAME), key[] = {type, name};
     struct map_entry *entry = map_insert(&names, key, sizeof key);
     if (!entry->value)
         entry->value = (void *)peek_c_string(peek_may_be_pointer(name & ~7UL) ? name : 0);
@@ -43,25 +54,28 @@ bool python_is(uint64_t object, const char *type_name) {
 }
 
 uint64_t python_instance_size(uint64_t object) {
-    return peek64(type_of(object) + TYPE_INSTANCE_SIZE);
+    return python_word(type_of(object), TYPE_INSTANCE_SIZE);
 }
 
 const char *python_text(const struct python_layout *layout, uint64_t str) {
     enum { WIDTH_SHIFT = 2, COMPACT = 1 << 5, ASCII = 1 << 6 };
     if (!has_flag(type_of(str), IS_STR)) return "";
-    uint8_t state = peek8(str + STR_STATE);
-    uint64_t characters = str + (state & ASCII ? layout->ascii_text : layout->other_text);
-    if (!(state & COMPACT)) characters = peek64(str + layout->other_text); /* a subclass's */
-    return peek_characters(characters, peek64(str + PYTHON_OBJECT_SIZE), state >> WIDTH_SHIFT & 7);
+    uint32_t state = peek32(python_field(str, STR_STATE)) >> layout->text_flags_shift;
+    uint64_t characters =
+        python_field(str, state & ASCII ? layout->ascii_text : layout->other_text);
+    if (!(state & COMPACT)) characters = python_word(str, layout->other_text); /* a subclass's */
+    return peek_characters(characters, python_word(str, PYTHON_OBJECT_SIZE),
+                           state >> WIDTH_SHIFT & 7);
 }
 
 uint64_t python_number(const struct python_layout *layout, uint64_t integer) {
     enum { DIGIT_BITS = 30, MOST_DIGITS = 3 };
     if (!has_flag(type_of(integer), IS_INT)) return 0;
-    uint64_t digits = peek64(integer + PYTHON_OBJECT_SIZE) >> (layout->minor >= 12 ? 3 : 0),
+    uint64_t digits = python_word(integer, PYTHON_OBJECT_SIZE) >> (layout->minor >= 12 ? 3 : 0),
              number = 0;
     if (digits > MOST_DIGITS) return 0;
-    while (digits--) number = number << DIGIT_BITS | peek32(integer + INT_DIGITS + 4 * digits);
+    while (digits--)
+        number = number << DIGIT_BITS | peek32(python_field(integer, INT_DIGITS) + 4 * digits);
     return number;
 }
 
@@ -89,7 +103,7 @@ static struct python_items items_of(const struct python_layout *layout, uint64_t
 
 struct python_items python_dict_items(const struct python_layout *layout, uint64_t dict) {
     if (!has_flag(type_of(dict), IS_DICT)) return (struct python_items){0};
-    return items_of(layout, peek64(dict + DICT_KEYS), peek64(dict + DICT_VALUES));
+    return items_of(layout, python_word(dict, DICT_KEYS), python_word(dict, DICT_VALUES));
 }
 
 /* From 3.11 an instance has no dict until one is asked for, only an array of values. */
@@ -97,10 +111,10 @@ struct python_items python_attributes(const struct python_layout *layout, uint64
     enum { MANAGED = -24, VALUES_IN_3_11 = -32 };
     uint64_t type = type_of(object), values = 0;
     if (layout->minor < 11 || !has_flag(type, MANAGED_DICT)) {
-        int64_t offset = (int64_t)peek64(type + TYPE_DICT_OFFSET);
+        int64_t offset = (int64_t)python_word(type, TYPE_DICT_OFFSET);
         return python_dict_items(layout, offset > 0 ? peek64(object + (uint64_t)offset) : 0);
     }
-    uint64_t dict = peek64(object + MANAGED);
+    uint64_t dict = peek64(object + MANAGED + extra_header);
     if (layout->minor == 11)
         values = peek64(object + VALUES_IN_3_11);
     else if (layout->minor == 12)
@@ -108,7 +122,7 @@ struct python_items python_attributes(const struct python_layout *layout, uint64
     else if (!dict && has_flag(type, INLINE_VALUES))
         values = object + python_instance_size(object);
     if (!values) return python_dict_items(layout, dict);
-    return items_of(layout, peek64(type + layout->shared_keys), values);
+    return items_of(layout, python_word(type, layout->shared_keys), values);
 }
 
 uint64_t python_key(const struct python_items *items, size_t index) {
@@ -124,7 +138,7 @@ uint64_t python_lookup(const struct python_layout *layout, struct python_items i
     size_t length = strlen(key);
     for (size_t i = 0; i < items.count; i++) {
         uint64_t found = python_key(&items, i);
-        if (peek64(found + PYTHON_OBJECT_SIZE) == length &&
+        if (python_word(found, PYTHON_OBJECT_SIZE) == length &&
             !strcmp(python_text(layout, found), key))
             return python_value(&items, i);
     }

@@ -3,6 +3,12 @@
 #pragma once
 #include "languages/python/layout.h"
 
+/* Comes first. A free-threaded build's objects have a longer header, which moves every field. */
+void python_objects_begin(const struct python_layout *layout);
+/* The address of a field, and the word there. */
+uint64_t python_field(uint64_t object, unsigned offset);
+uint64_t python_word(uint64_t object, unsigned offset);
+
 /* As C code knows it: "dict", "_thread.RLock", or a class's bare name. */
 const char *python_type_name(uint64_t object);
 bool python_is(uint64_t object, const char *type_name);

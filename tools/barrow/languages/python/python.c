@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "languages/peek.h"
+#include "languages/python/objects.h"
 #include "languages/python/waits.h"
 
 #include <string.h>
@@ -41,6 +42,7 @@ struct python *python_open(struct modules *modules) {
         reader_refuse("Python", problem);
         return NULL;
     }
+    python_objects_begin(&python->layout);
     /* A program that has the interpreter linked into it has frames of its own there too. */
     interpreter->is_runtime = is_named_python(interpreter);
     for (size_t i = 0; i < modules->count; i++)

@@ -42,7 +42,7 @@ static void add_thread_objects(struct python *python, uint64_t interpreter) {
     const struct python_layout *layout = &python->layout;
     uint64_t modules = peek64(interpreter + layout->interpreter.modules);
     uint64_t threading = python_lookup(layout, python_dict_items(layout, modules), "threading");
-    uint64_t globals = peek64(threading + PYTHON_MODULE_DICT);
+    uint64_t globals = python_word(threading, PYTHON_MODULE_DICT);
     struct python_items active = python_dict_items(
         layout, python_lookup(layout, python_dict_items(layout, globals), "_active"));
     for (size_t i = 0; i < active.count; i++) {

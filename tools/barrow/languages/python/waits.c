@@ -46,7 +46,7 @@ static pid_t tid_of(const struct python_thread *thread) { return thread ? thread
 
 static uint64_t self_of(const struct python_layout *layout, const struct python_frame *frame) {
     uint64_t self = python_slot(layout, frame, 0);
-    return python_is(self, "cell") ? peek64(self + CELL_CONTENTS) : self;
+    return python_is(self, "cell") ? python_word(self, CELL_CONTENTS) : self;
 }
 
 static bool is_bare_lock(uint64_t object) { return python_is(object, "_thread.lock"); }
@@ -59,8 +59,8 @@ static uint64_t lock_kept_in(const struct python_layout *layout, const struct py
     if (python_is(kept, "method_descriptor"))
         lock = python_slot(layout, frame, slot + 1);
     else if (text_starts_with(python_type_name(kept), "builtin_") &&
-             !strcmp(peek_c_string(peek64(peek64(kept + METHOD_DEFINITION))), "__exit__"))
-        lock = peek64(kept + METHOD_SELF);
+             !strcmp(peek_c_string(peek64(python_word(kept, METHOD_DEFINITION))), "__exit__"))
+        lock = python_word(kept, METHOD_SELF);
     return is_bare_lock(lock) ? lock : 0;
 }
 
@@ -169,7 +169,7 @@ static uint64_t awaited_field(uint64_t object, uint64_t futex) {
     enum { LARGEST_OBJECT = 256 };
     uint64_t size = python_instance_size(object), byte = peek64(futex - 8);
     if (size > LARGEST_OBJECT) return 0;
-    for (uint64_t field = object + LOCK_WORD; field < object + size; field += 8)
+    for (uint64_t field = python_field(object, LOCK_WORD); field < object + size; field += 8)
         if (peek64(field) == futex || field == byte) return field;
     return 0;
 }
@@ -179,7 +179,7 @@ static struct language_wait wait_for_object(struct python *python,
                                             uint64_t futex) {
     const struct python_layout *layout = &python->layout;
     if (text_starts_with(python_type_name(object), "builtin_"))
-        object = peek64(object + METHOD_SELF);
+        object = python_word(object, METHOD_SELF);
     const char *type = python_type_name(object);
     bool is_bare = is_bare_lock(object), is_file = text_starts_with(type, "_io.Buffered");
     if (!strcmp(type, "_queue.SimpleQueue"))
@@ -225,6 +225,7 @@ struct language_wait python_wait_of(struct python *python, const struct python_t
     const struct python_layout *layout = &python->layout;
     uint64_t gil = layout->runtime.gil ? python->runtime + layout->runtime.gil
                                        : peek64(thread->interpreter + layout->interpreter.gil);
+    if (layout->is_free_threaded) gil += 8; /* past a flag for whether it is in use */
     if (native->futex - gil < PYTHON_GIL_SIZE) {
         uint64_t holder =
             peek32(gil + PYTHON_GIL_LOCKED) == 1 ? peek64(gil + PYTHON_GIL_HOLDER) : 0;
