@@ -11,6 +11,10 @@ public class Waits {
     static class Ledger {}
     static class Rate { int of(int n) { return n + 1; } }
     static class LateRate extends Rate { int of(int n) { return n + 2; } }
+    static class Settings {
+        static { try { rest(); } catch (InterruptedException problem) { throw new Error(problem); } }
+        static void use() {}
+    }
 
     static final Map<String, String> expected = new ConcurrentHashMap<>();
     static final Object accounts = new Object(), bell = new Object();
@@ -28,9 +32,17 @@ public class Waits {
         return thread;
     }
 
+    static void useSettings() { Settings.use(); }
+
+    // Java calls a thread runnable while it waits for a class.
+    static boolean isWaiting(Thread thread) {
+        if (thread.getState() != Thread.State.RUNNABLE) return true;
+        StackTraceElement[] stack = thread.getStackTrace();
+        return stack.length > 0 && stack[0].getMethodName().equals("useSettings");
+    }
+
     static void settle(Thread thread) {
-        for (int still = 0; still < 3; still = thread.getState() == Thread.State.RUNNABLE ? 0 : still + 1)
-            LockSupport.parkNanos(5_000_000);
+        for (int still = 0; still < 3; still = isWaiting(thread) ? still + 1 : 0) LockSupport.parkNanos(5_000_000);
     }
 
     public static void rest() throws InterruptedException { Thread.sleep(3_600_000); }
@@ -77,6 +89,8 @@ public class Waits {
         start("wants class", "lock", "monitor of class Waits$Ledger", "holds class", () -> { synchronized (Ledger.class) { total++; } });
         rate = (Rate) Class.forName("Waits$LateRate").getDeclaredConstructor().newInstance();
         start("waits", "condition", "monitor of Waits.bell", "", () -> { synchronized (bell) { bell.wait(); } });
+        startResting("initializes", () -> Settings.use());
+        start("wants settings", "lock", "initialization of class Waits$Settings", "initializes", Waits::useSettings);
         start("joins", "join", "thread", "holds accounts", holder::join);
     }
 

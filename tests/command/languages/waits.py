@@ -3,6 +3,7 @@
 import concurrent.futures
 import os
 import queue
+import select
 import sys
 import threading
 import time
@@ -80,6 +81,24 @@ class Slow:
         never.wait()
 
 
+def start_imports():
+    with open("stuck.py", "w") as module:
+        module.write("import time\ntime.sleep(3600)\n")
+    sys.path.insert(0, ".")
+    start("imports", lambda: __import__("stuck"))
+    while "stuck" not in sys.modules:
+        time.sleep(0.01)
+    start("imports too", lambda: __import__("stuck"), "lock", "import lock", "imports")
+
+
+def start_writers():
+    unread, pipe = os.pipe()
+    log = open(pipe, "wb")
+    start("writes", lambda: log.write(bytes(1 << 22)))
+    select.select([unread], [], [])
+    start("writes too", lambda: log.write(b"x"), "lock", "lock of a buffered file", "writes")
+
+
 def write_truth():
     frames = sys._current_frames()
     with open("truth", "w", encoding="utf-8") as truth:
@@ -133,6 +152,8 @@ def main():
     future = concurrent.futures.ThreadPoolExecutor(1, "busy").submit(time.sleep, 3600)
     expected["busy_0"] = ("", "", "")
     start("future", future.result, "result", "Future", "busy_0")
+    start_imports()
+    start_writers()
     settle()
     write_truth()
     print("ready", flush=True)

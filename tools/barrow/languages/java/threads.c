@@ -13,7 +13,7 @@ static bool add_thread(struct java *java, uint64_t thread) {
     pid_t tid = java_thread_tid(&java->layout, thread);
     struct map_entry *entry = map_insert(&java->by_tid, &tid, sizeof tid);
     if (!thread || entry->value || java->count == LANGUAGE_MOST_THREADS) return false;
-    entry->value = (void *)thread;
+    entry->value = map_insert(&java->by_address, &thread, sizeof thread)->value = (void *)thread;
     *APPEND(java->threads, java->count) = thread;
     return true;
 }
@@ -37,6 +37,10 @@ uint64_t java_thread_by_tid(struct java *java, pid_t tid) {
     if (!map_find(&java->by_tid, &tid, sizeof tid)) add_new_threads(java);
     uint64_t thread = (uint64_t)map_find(&java->by_tid, &tid, sizeof tid);
     return java_thread_tid(&java->layout, thread) == tid ? thread : 0;
+}
+
+bool java_is_thread(const struct java *java, uint64_t word) {
+    return map_find(&java->by_address, &word, sizeof word);
 }
 
 uint64_t java_thread_object(const struct java_layout *layout, uint64_t thread) {

@@ -40,6 +40,8 @@ static const struct purpose {
     {"ThreadPoolExecutor.getTask", LANGUAGE_WAIT_WORK, "ThreadPoolExecutor"},
     {"ForkJoinPool.runWorker", LANGUAGE_WAIT_WORK, "ForkJoinPool"},
     {"java.util.TimerThread.mainLoop", LANGUAGE_WAIT_WORK, "Timer"},
+    {"java.util.concurrent.DelayScheduler.loop", LANGUAGE_WAIT_WORK, "ForkJoinPool"},
+    {"java.lang.ProcessImpl.waitFor", LANGUAGE_WAIT_RESULT, "child process"},
     {"ForkJoinTask.join", LANGUAGE_WAIT_RESULT, "ForkJoinTask"},
     {"ForkJoinTask.get", LANGUAGE_WAIT_RESULT, "ForkJoinTask"},
     {"CyclicBarrier.await", LANGUAGE_WAIT_RESULT, "CyclicBarrier"},
@@ -194,14 +196,44 @@ static struct language_wait wait_while_parked(const struct java_layout *layout, 
     return wait;
 }
 
+/* Nothing records which class it is, but the machine's own frames, under the anchor, have it. */
+static struct language_wait wait_for_initializer(struct java *java, uint64_t thread,
+                                                 const struct native_thread *native) {
+    enum { MOST_BYTES = 8 << 10 };
+    const struct java_layout *layout = &java->layout;
+    uint64_t start = native->view->registers.rsp,
+             end = peek64(thread + layout->thread_anchor + layout->anchor_sp);
+    for (uint64_t at = start; layout->class_initializer && at < end && at - start < MOST_BYTES;
+         at += 8) {
+        uint64_t class = peek64(at);
+        uint64_t other = peek_may_be_pointer(class) ? peek64(class + layout->class_initializer) : 0;
+        if (other == thread || !java_is_thread(java, other)) continue;
+        uint64_t constants = peek64(class + layout->class_constants);
+        if (!peek_may_be_pointer(constants) || peek64(constants + layout->constants_class) != class)
+            continue;
+        return (struct language_wait){
+            LANGUAGE_WAIT_LOCK,
+            text_format("initialization of class %s", java_class_name(layout, class)), class,
+            java_thread_tid(layout, other)};
+    }
+    return (struct language_wait){0};
+}
+
 struct language_wait java_wait_of(struct java *java, uint64_t thread,
-                                  const struct java_frames *frames) {
+                                  const struct java_frames *frames,
+                                  const struct native_thread *native) {
     const struct java_layout *layout = &java->layout;
     uint64_t object = java_thread_object(layout, thread);
     uint64_t holder = layout->version >= 19 ? java_object_field(layout, object, "holder") : object;
     uint32_t status = peek32(java_field(layout, holder, "threadStatus"));
     uint64_t entering = peek64(thread + layout->thread_entering),
              waiting = peek64(thread + layout->thread_waiting);
+    /* A wait that no Java code asked for is the machine's own. */
+    if (!entering && !(status & (PARKED | SLEEPING)) &&
+        !text_starts_with(frames->calls[0]->shown->function, "java.lang.Object.wait")) {
+        struct language_wait wait = wait_for_initializer(java, thread, native);
+        if (wait.kind) return wait;
+    }
     /* A thread that has been notified must enter the monitor again. */
     if (entering || waiting)
         return wait_for_monitor(java, entering ?: waiting, entering || status & BLOCKED_ON_MONITOR,

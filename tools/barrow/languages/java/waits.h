@@ -4,4 +4,5 @@
 #include "languages/java/threads.h"
 
 struct language_wait java_wait_of(struct java *java, uint64_t thread,
-                                  const struct java_frames *frames);
+                                  const struct java_frames *frames,
+                                  const struct native_thread *native);

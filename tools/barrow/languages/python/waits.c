@@ -162,15 +162,16 @@ static struct language_wait wait_in_library(struct python *python,
     return wait;
 }
 
-/* A lock is either a pointer to the semaphore that is the futex, or a byte. A thread that waits for
- * a byte sleeps on a semaphore of its own, and keeps the byte's address just before that. Gives
- * the place of the lock within the object, or 0. */
+/* A lock is a pointer to the semaphore that is the futex; or a byte, or a pointer to one. A thread
+ * that waits for a byte sleeps on a semaphore of its own, and keeps the byte's address just before
+ * that. Gives the place of the lock within the object, or 0. */
 static uint64_t awaited_field(uint64_t object, uint64_t futex) {
     enum { LARGEST_OBJECT = 256 };
     uint64_t size = python_instance_size(object), byte = peek64(futex - 8);
     if (size > LARGEST_OBJECT) return 0;
     for (uint64_t field = python_field(object, LOCK_WORD); field < object + size; field += 8)
-        if (peek64(field) == futex || field == byte) return field;
+        if (peek64(field) == futex || field == byte || (byte && peek64(field) == byte))
+            return field;
     return 0;
 }
 
