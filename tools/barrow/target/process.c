@@ -213,10 +213,20 @@ static bool note_status(void *context, const struct mapping *mapping) {
     return !process->core_status;
 }
 
-static void note_time(void *context, uint64_t address, const struct barrow_g *g) {
-    struct process *process = context;
+struct survey {
+    struct process *process;
+    size_t blank_stacks;
+};
+
+/* A thread's descriptor is at the top of its stack, and begins with its own address. */
+static void survey_g(void *context, uint64_t address, const struct barrow_g *g) {
+    struct survey *survey = context;
+    struct process *process = survey->process;
+    uint64_t self = 0;
     (void)address;
     if ((int64_t)g->wait_since > process->core_time) process->core_time = (int64_t)g->wait_since;
+    process_read_some(process, g->fs_base, &self, sizeof self);
+    survey->blank_stacks += g->fs_base && !self;
 }
 
 static void adopt_status_in_core(struct process *process, const char *path) {
@@ -233,8 +243,13 @@ static void adopt_status_in_core(struct process *process, const char *path) {
     process->state = PROCESS_ACTIVE;
     process->inner_pid = process->header.pid;
     process->core_time = (int64_t)(summary->updated_at & INT64_MAX);
+    struct survey survey = {process, 0};
     layout_visit_gs(&process->memory, process->header.g_chunks, &(size_t){LAYOUT_RECORD_BUDGET},
-                    note_time, process);
+                    survey_g, &survey);
+    if (survey.blank_stacks)
+        say("%s lacks the stacks of %s; next time use the gcore command of barrow's gdb script, "
+            "which saves them all",
+            path, text_count(survey.blank_stacks, "G"));
     free(summary);
 }
 
