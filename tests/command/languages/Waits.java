@@ -105,7 +105,7 @@ public class Waits {
         start("permit", "permit", "Semaphore", "", new Semaphore(0)::acquire);
         start("latch", "result", "CountDownLatch", "", new CountDownLatch(1)::await);
         start("takes", "condition", "BlockingQueue", "", new LinkedBlockingQueue<>()::take);
-        start("puts", "permit", "full BlockingQueue", "", () -> new ArrayBlockingQueue<>(1, false, List.of(1)).put(2));
+        start("puts", "permit", "full BlockingQueue", "", () -> new ArrayBlockingQueue<>(1, false, Arrays.asList(1)).put(2));
     }
 
     static ExecutorService pool(String name, String wait) {

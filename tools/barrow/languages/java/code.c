@@ -8,6 +8,14 @@
 
 enum { MOST_HEAPS = 8, MOST_INLINED = 256, MOST_LINES = 1 << 16 };
 
+struct code_range java_code_range(const struct java_layout *layout) {
+    if (!layout->only_code_heap)
+        return (struct code_range){peek64(layout->code_low), peek64(layout->code_high)};
+    uint64_t memory = peek64(layout->only_code_heap) + layout->heap_memory;
+    return (struct code_range){peek64(memory + layout->space_low),
+                               peek64(memory + layout->space_end)};
+}
+
 bool java_is_interpreter(const struct java_layout *layout, uint64_t pc) {
     uint64_t queue = peek64(layout->interpreter);
     return pc - peek64(queue + layout->interpreter_start) <
@@ -98,8 +106,10 @@ const struct java_call *java_interpreted_call(const struct java_layout *layout, 
  * segment of that block. */
 static uint64_t blob_at(const struct java_layout *layout, uint64_t pc) {
     enum { FREE = 0xff };
-    uint64_t heaps = peek64(layout->code_heaps), items = peek64(heaps + layout->list_items);
-    for (uint64_t i = 0; i < peek32(heaps + layout->list_length) && i < MOST_HEAPS; i++) {
+    uint64_t heaps = peek64(layout->code_heaps);
+    uint64_t items = layout->only_code_heap ?: peek64(heaps + layout->list_items);
+    uint64_t count = layout->only_code_heap ? 1 : peek32(heaps + layout->list_length);
+    for (uint64_t i = 0; i < count && i < MOST_HEAPS; i++) {
         uint64_t heap = peek64(items + 8 * i), memory = heap + layout->heap_memory;
         uint64_t low = peek64(memory + layout->space_low);
         if (pc < low || pc >= peek64(memory + layout->space_high)) continue;

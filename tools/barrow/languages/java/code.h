@@ -21,6 +21,7 @@ struct java_code {
     size_t count;
 };
 
+struct code_range java_code_range(const struct java_layout *layout);
 bool java_is_interpreter(const struct java_layout *layout, uint64_t pc);
 /* Each gives NULL if there is none there. `bytecode` is the address of an instruction. */
 const struct java_call *java_interpreted_call(const struct java_layout *layout, uint64_t method,

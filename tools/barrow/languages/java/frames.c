@@ -46,12 +46,13 @@ static void add_calls(struct java_frames *frames, const struct java_code *code) 
 
 static struct place leave_interpreted(const struct walk *walk, struct place place) {
     const struct barrow_registers *registers = &walk->native->view->registers;
-    uint64_t method = slot(walk, place.fp, METHOD), bytecode = slot(walk, place.fp, BYTECODE);
+    int64_t bytecode_slot = BYTECODE + (walk->layout->version == 8); /* 8 keeps no class */
+    uint64_t method = slot(walk, place.fp, METHOD), bytecode = slot(walk, place.fp, bytecode_slot);
     /* The interpreter keeps its position in r13, and saves it only for a call. */
     if (place.pc == registers->rip && java_method_holds(walk->layout, method, registers->r13))
         bytecode = registers->r13;
     const struct java_call *call = java_interpreted_call(walk->layout, method, bytecode);
-    if (!call || place.fp + 8 * BYTECODE < place.sp) return (struct place){0};
+    if (!call || place.fp + 8 * (uint64_t)bytecode_slot < place.sp) return (struct place){0};
     add_call(walk->frames, call);
     return (struct place){slot(walk, place.fp, RETURN_ADDRESS), slot(walk, place.fp, CALLER_SP),
                           slot(walk, place.fp, SAVED_FP)};

@@ -7,16 +7,15 @@
 
 #include <string.h>
 
-/* The machine is lib/server/libjvm.so, and the rest of the JDK's native code is in lib and bin. */
+/* The machine is FOLDER/server/libjvm.so, and the rest of the JDK's libraries are in that folder.
+ */
 static void mark_runtime(struct modules *modules, const struct module *machine) {
-    static const char *const beside[] = {"lib/", "bin/java"};
-    size_t home = strlen(machine->path);
-    for (int slashes = 0; home > 0 && slashes < 3;) slashes += machine->path[--home] == '/';
+    size_t folder = strlen(machine->path);
+    for (int slashes = 0; folder > 0 && slashes < 2;) slashes += machine->path[--folder] == '/';
     for (struct module *module = modules->all; module < modules->all + modules->count; module++)
-        for (size_t i = 0; i < COUNT_OF(beside); i++)
-            if (module == machine || (!strncmp(module->path, machine->path, home + 1) &&
-                                      text_starts_with(module->path + home + 1, beside[i])))
-                module->is_runtime = true;
+        module->is_runtime |= !strncmp(module->path, machine->path, folder + 1) ||
+                              !strcmp(module->name, "java") ||
+                              text_starts_with(module->name, "libjli.so");
 }
 
 struct java *java_open(struct modules *modules) {
@@ -32,8 +31,7 @@ struct java *java_open(struct modules *modules) {
         return NULL;
     }
     mark_runtime(modules, machine);
-    modules->generated =
-        (struct code_range){peek64(java->layout.code_low), peek64(java->layout.code_high)};
+    modules->generated = java_code_range(&java->layout);
     return java;
 }
 

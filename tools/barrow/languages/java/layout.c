@@ -106,10 +106,9 @@ const char *java_layout_read(const struct modules *modules, const struct module 
 
     layout->version = (int)peek32(layout->release);
     /* Up to 8 this is HotSpot's own number, which ran to 25, and the flags had another name. */
-    if (!layout->flags || layout->version < JAVA_OLDEST || layout->version > JAVA_NEWEST)
-        return text_format("this is %s, and barrow knows %d to %d",
-                           layout->flags ? text_format("Java %d", layout->version)
-                                         : "an older Java",
+    if (!layout->modern_flags && layout->version > JAVA_OLDEST) layout->version -= 25 - 8;
+    if (layout->version != 8 && (layout->version < JAVA_OLDEST || layout->version > JAVA_NEWEST))
+        return text_format("this is Java %d, and barrow knows 8, and %d to %d", layout->version,
                            JAVA_OLDEST, JAVA_NEWEST);
     if (missing)
         return text_format("this Java %d does not say where %s is", layout->version, missing);

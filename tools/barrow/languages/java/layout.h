@@ -3,6 +3,7 @@
 #pragma once
 #include "stacks/modules.h"
 
+/* 8 can be read too. */
 enum { JAVA_OLDEST = 11, JAVA_NEWEST = 25 };
 
 struct java_layout {

@@ -139,7 +139,8 @@ uint64_t java_object_field(const struct java_layout *layout, uint64_t object, co
 
 const char *java_static_name_of(const struct java_layout *layout, uint64_t class, uint64_t object) {
     const struct fields *fields = fields_of(layout, class);
-    uint64_t mirror = java_object_at(layout, peek64(class + layout->class_mirror));
+    uint64_t handle = class + layout->class_mirror;
+    uint64_t mirror = java_object_at(layout, layout->version == 8 ? handle : peek64(handle));
     for (const struct field *field = fields->all; field < fields->all + fields->count; field++) {
         if (!field->is_static || !field->is_reference) continue;
         uint64_t value = reference_at(layout, mirror + field->offset);
@@ -154,6 +155,7 @@ const char *java_string(const struct java_layout *layout, uint64_t string) {
     uint64_t length = bytes + (layout->compact_headers ? 8 : layout->narrow_classes ? 12 : 16);
     /* An array's class knows where its elements begin. */
     uint8_t header = (uint8_t)(peek32(java_class_of(layout, bytes) + layout->class_layout) >> 16);
+    if (layout->version == 8) return peek_characters(bytes + header, peek32(length), 2);
     unsigned width = peek8(java_field(layout, string, "coder")) ? 2 : 1;
     return peek_characters(bytes + header, peek32(length) / width, width);
 }
