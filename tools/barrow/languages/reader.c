@@ -6,8 +6,13 @@ void reader_add_native(struct frame_list *list, const struct modules *modules,
                        const struct trace *trace, size_t first, size_t end) {
     size_t start = list->count, kept = start;
     symbols_add(list, modules, trace->addresses + first, end - first);
-    for (size_t i = start; i < list->count; i++)
-        if (i == 0 || !list->frames[i]->in_runtime) list->frames[kept++] = list->frames[i];
+    bool is_innermost = start == 0;
+    for (size_t i = start; i < list->count; i++) {
+        const struct frame *frame = list->frames[i];
+        if (!frame->in_runtime || (is_innermost && (frame->named || i == 0)))
+            list->frames[kept++] = frame;
+        is_innermost &= !frame->in_runtime;
+    }
     list->count = kept;
 }
 

@@ -14,8 +14,8 @@ struct native_thread {
     const struct trace *trace;
 };
 
-/* Adds the frames from `first` up to `end` of a trace. The virtual machine's own are left out,
- * since the language's frames stand for them, unless the thread is in one at this instant. */
+/* Adds the frames from `first` up to `end` of a trace. The language's frames stand for the virtual
+ * machine's own, so of those only the innermost is kept, which says what the machine is doing. */
 void reader_add_native(struct frame_list *list, const struct modules *modules,
                        const struct trace *trace, size_t first, size_t end);
 /* Says, once, that only native frames can be shown. */
