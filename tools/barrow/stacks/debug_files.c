@@ -40,6 +40,14 @@ static Dwfl *begin_session(const char *root) {
     return dwfl_begin(&search->callbacks);
 }
 
+/* After a plain chroot, the kernel gives us paths from above the process's root. */
+static const char *path_within_root(const struct process *process, const char *path) {
+    char root[PATH_MAX];
+    proc_read_link(process->live_tid, "root", root, sizeof root);
+    size_t length = strlen(root);
+    return length > 1 && !strncmp(path, root, length) && path[length] == '/' ? path + length : path;
+}
+
 static Dwfl_Module *load_module(const struct process *process, const struct module *module) {
     if (module_is_off_limits(module)) {
         say("%s is on %s, which may be hung, so stacks end where they reach it", module->name,
@@ -48,7 +56,7 @@ static Dwfl_Module *load_module(const struct process *process, const struct modu
     }
     const char *root = process->core ? core_memory_root(process->core->memory)
                                      : formatted("/proc/%d/root", process->live_tid);
-    char *path = formatted("%s%s", root, module->path);
+    char *path = formatted("%s%s", root, path_within_root(process, module->path));
     int file = open_module(process, module, path);
     if (file < 0) return NULL;
     Dwfl *session = begin_session(root);

@@ -141,12 +141,20 @@ static void read_segments(struct reading *reading) {
     }
 }
 
+/* Its links stay, since /proc/PID/root is one that leads elsewhere than it says. */
+static const char *absolute_root(void) {
+    struct stat status;
+    if (!core_root) return "";
+    if (stat(core_root, &status) != 0 || !S_ISDIR(status.st_mode))
+        fail("--root %s is not a folder", core_root);
+    return *core_root == '/' ? core_root
+                             : formatted("%s/%s", get_current_dir_name() ?: ".", core_root);
+}
+
 struct core *core_open(const char *path) {
     struct core *core = allocate(1, sizeof *core);
     struct reading reading = {.core = core, .path = text_clean(path)};
     struct stat status;
-    if (core_root && (stat(core_root, &status) != 0 || !S_ISDIR(status.st_mode)))
-        fail("--root %s is not a folder", core_root);
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         fail("%s is not a regular file, as a core file must be", reading.path);
     int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -157,7 +165,7 @@ struct core *core_open(const char *path) {
 
     elf_version(EV_CURRENT);
     reading.elf = elf_begin(file, ELF_C_READ, NULL);
-    core->memory = core_memory_begin(file, core_root ? realpath(core_root, NULL) ?: core_root : "");
+    core->memory = core_memory_begin(file, absolute_root());
     read_segments(&reading);
     elf_end(reading.elf);
     if (core->thread_count == 0 || !core->name) fail_damaged(&reading, "it describes no process");
