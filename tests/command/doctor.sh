@@ -11,3 +11,8 @@ status=0
 "$PROGRAMS/refuse_dispatch" "$BARROW" doctor >out 2>err || status=$?
 expect "status under a seccomp filter" 1 "$status"
 shows 'failed dispatch .* seccomp' 'failed trial' 'cannot run here'
+
+run_natively BARROW_MAXTHREDS=9 BARROW_ONLY=no-such-program "$BARROW" doctor
+shows 'limited settings BARROW_MAXTHREDS is no setting \(BARROW_MAXTHREADS is\); .* names no program'
+run_natively BARROW_ONLY=no-such-program,sort "$BARROW" doctor
+shows 'ok settings'

@@ -9,6 +9,7 @@
 #   top/       the screen of barrow top
 #   formats/   files for other tools: pprof, Perfetto, Prometheus
 #   launch/    starting a program with the library preloaded
+#   doctor/    whether a running service can use barrow, and what it would gain
 #   commands/  one file for each command
 
 find_package(Threads REQUIRED)
@@ -36,5 +37,5 @@ add_executable(barrow main.c ${sources} ${parsers})
 target_include_directories(barrow PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(barrow PRIVATE BARROW_BIN_TO_LIB="${bin_to_lib}")
 target_link_libraries(barrow PRIVATE
-  barrow_options PkgConfig::COMMAND_NEEDS ${IBERTY_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+  barrow_options PkgConfig::COMMAND_NEEDS ${IBERTY_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
 set_target_properties(barrow PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

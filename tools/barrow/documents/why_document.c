@@ -4,6 +4,7 @@
 #include "report/causes.h"
 #include "report/describe.h"
 #include "report/findings.h"
+#include "report/need.h"
 #include "verdict/verdict.h"
 
 #include <stdlib.h>
@@ -17,18 +18,15 @@ static const char *target_of(const struct snapshot *snapshot, const struct group
     return mount && cause->targets_differ ? mount->name : describe_target(snapshot, cause->example);
 }
 
-static const char *saving_of(const struct snapshot *snapshot) {
-    size_t needed = threads_needed_on_barrow(snapshot);
+static const char *saving_of(const struct snapshot *snapshot, size_t needed) {
     if (needed >= snapshot->count) return "barrow would save it no kernel threads as it is now.";
     if (!modules_include_glibc(&snapshot->modules))
         return "barrow cannot run this program, since it is static or does not use glibc.";
     size_t saved = snapshot->count - needed;
-    return text_format(
-        "On barrow it would need about %s, saving %s and %.1f MiB of kernel stacks. %s",
-        text_count(needed, "kernel thread"), text_number(saved),
-        (double)saved * KERNEL_STACK_KIB / 1024,
-        snapshot->process.state == PROCESS_NATIVE ? "See barrow doctor."
-                                                  : "Start it with barrow run.");
+    return text_format("On barrow it would need about %s, saving %s and %.1f MiB of kernel stacks. "
+                       "barrow doctor %d says whether it can run there.",
+                       text_count(needed, "kernel thread"), text_number(saved),
+                       (double)saved * KERNEL_STACK_KIB / 1024, snapshot->process.pid);
 }
 
 static const char *heading_of(const struct group *cause) {
@@ -129,8 +127,9 @@ static void put_diagnosis(json_object *object, const struct diagnosis *diagnosis
 static void put_counts(json_object *document, const struct snapshot *snapshot,
                        const struct groups *causes) {
     if (!snapshot->on_barrow) {
-        put_number(document, "threads_on_barrow", threads_needed_on_barrow(snapshot));
-        put_text(document, "saving", saving_of(snapshot));
+        size_t needed = need_on_barrow(&snapshot->process, false).total;
+        put_number(document, "threads_on_barrow", needed);
+        put_text(document, "saving", saving_of(snapshot, needed));
         return;
     }
     size_t parked = 0, runnable = 0, held = 0, threads = snapshot->process.threads;

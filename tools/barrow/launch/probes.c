@@ -29,12 +29,12 @@ enum {
 };
 
 static struct result result_of(bool good, enum outcome otherwise, const char *detail) {
-    return (struct result){good ? OUTCOME_OK : otherwise, detail};
+    return (struct result){good ? OUTCOME_OK : otherwise, detail, NULL};
 }
 
-/* Gives NULL if `trial` returns 0; or else the first line that it wrote to stderr, or its errno. A
- * sandbox may kill rather than refuse. */
-static const char *failure_of(int (*trial)(void)) {
+int (*probe_confinement)(void);
+
+const char *probe_failure_of(int (*trial)(void)) {
     int ends[2], status = 0;
     char said[512] = "";
     signal(SIGCHLD, SIG_DFL);
@@ -45,7 +45,7 @@ static const char *failure_of(int (*trial)(void)) {
         dup2(ends[1], STDERR_FILENO);
         prctl(PR_SET_DUMPABLE, 0);
         alarm(PATIENCE_SECONDS);
-        _exit(trial());
+        _exit((probe_confinement ? probe_confinement() : 0) ?: trial());
     }
     waitpid(child, &status, 0);
     if (read(ends[0], said, sizeof said - 1) > 0) said[strcspn(said, "\n")] = '\0';
@@ -59,7 +59,7 @@ static const char *failure_of(int (*trial)(void)) {
 }
 
 static struct result tried(const char *what, int (*trial)(void), enum outcome otherwise) {
-    const char *failure = failure_of(trial);
+    const char *failure = probe_failure_of(trial);
     return result_of(!failure, otherwise, text_format("%s: %s", what, failure ?: "works"));
 }
 
@@ -133,19 +133,6 @@ static struct result probe_library(void) {
     return result_of(path, OUTCOME_FAILED, path ? text_clean(path) : "libbarrow.so was not found");
 }
 
-static struct result probe_settings(void) {
-    struct settings parsed = {0};
-    for (const struct setting *setting = setting_table; setting < setting_table + SETTING_COUNT;
-         setting++) {
-        const char *text = getenv(setting->variable);
-        if (text && !setting_apply(setting, text, &parsed))
-            return (struct result){
-                OUTCOME_LIMITED,
-                text_format("%s=%s is not %s", setting->variable, text, setting->wanted)};
-    }
-    return (struct result){OUTCOME_OK, "none in the environment is wrong"};
-}
-
 static int try_a_thread(void) {
     for (size_t i = 0; i < SETTING_COUNT; i++) unsetenv(setting_table[i].variable);
     const char *problem = preload_add_library(), *self = preload_own_path();
@@ -179,7 +166,7 @@ static struct result probe_attach(void) {
     long scope = number_in("/proc/sys/kernel/yama/ptrace_scope");
     if (scope >= 3 || (scope > 0 && geteuid() != 0))
         return (struct result){OUTCOME_LIMITED,
-                               text_format("kernel.yama.ptrace_scope is %ld", scope)};
+                               text_format("kernel.yama.ptrace_scope is %ld", scope), NULL};
     return tried("reading a process's memory", try_reading_memory, OUTCOME_LIMITED);
 }
 
@@ -190,7 +177,8 @@ static int try_guard(void) {
 
 static struct result probe_stacks(void) {
     enum { PLENTY = 250000 };
-    if (!failure_of(try_guard)) return (struct result){OUTCOME_OK, "guard pages need no mappings"};
+    if (!probe_failure_of(try_guard))
+        return (struct result){OUTCOME_OK, "guard pages need no mappings", NULL};
     long most = number_in("/proc/sys/vm/max_map_count") / 2;
     return result_of(most >= PLENTY, OUTCOME_LIMITED,
                      text_format("vm.max_map_count allows %s Gs",
@@ -198,24 +186,23 @@ static struct result probe_stacks(void) {
 }
 
 const struct probe probes[] = {
-    {"kernel", probe_kernel, "Use Linux 5.11 or later."},
-    {"cpu", probe_cpu,
+    {"kernel", OF_MACHINE, probe_kernel, "Use Linux 5.11 or later."},
+    {"cpu", OF_MACHINE, probe_cpu,
      "Boot without nofsgsbase, or give the virtual machine a CPU model that has it."},
-    {"libc", probe_libc, "Use a system or image with glibc 2.28 or later."},
-    {"dispatch", probe_dispatch,
+    {"libc", OF_COMMAND, probe_libc, "Use a system or image with glibc 2.28 or later."},
+    {"dispatch", OF_SANDBOX, probe_dispatch,
      "Let the seccomp filter or sandbox allow prctl(PR_SET_SYSCALL_USER_DISPATCH)."},
-    {"patching", probe_patching,
+    {"patching", OF_SANDBOX, probe_patching,
      "Allow membarrier and writable code: MemoryDenyWriteExecute=no under systemd, execmod and "
      "execmem under SELinux."},
-    {"library", probe_library,
+    {"library", OF_MACHINE, probe_library,
      "Build or install barrow again, and keep its bin and lib folders together."},
-    {"settings", probe_settings, "Correct it or unset it; barrow(7) lists the settings."},
-    {"trial", probe_trial, "Mend what failed above, or else the cause named here."},
-    {"status", probe_status,
+    {"trial", OF_SANDBOX, probe_trial, "Mend what failed above, or else the cause named here."},
+    {"status", OF_SANDBOX, probe_status,
      "Mount /proc and allow memfd_create, or barrow's other commands cannot see processes."},
-    {"attach", probe_attach,
+    {"attach", OF_COMMAND, probe_attach,
      "Run why and dump as root, or with CAP_SYS_PTRACE; ps, stat, top and trace work as it is."},
-    {"stacks", probe_stacks,
+    {"stacks", OF_MACHINE, probe_stacks,
      "For more, use Linux 6.13 or later, or raise vm.max_map_count with sysctl."},
 };
 const size_t probe_count = COUNT_OF(probes);

@@ -64,6 +64,11 @@ static struct obstacle obstacle_in_elf(const char *path, int file, Elf *elf) {
     return (struct obstacle){0};
 }
 
+bool program_exists(const char *command) {
+    const char *path = find_on_path(command);
+    return path && is_program(path);
+}
+
 struct obstacle program_obstacle(const char *command) {
     struct obstacle obstacle = {0};
     const char *path = find_on_path(command);

@@ -9,3 +9,4 @@ struct obstacle {
 
 /* Looks along PATH as execvp does, and through scripts to their interpreters. */
 struct obstacle program_obstacle(const char *command);
+bool program_exists(const char *command);

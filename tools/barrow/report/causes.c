@@ -3,12 +3,7 @@
 #include "base/text.h"
 #include "report/describe.h"
 
-#include <sched.h>
-#include <stdlib.h>
 #include <string.h>
-
-/* Where the automatic bound starts; and sysmon, the netpoller's M and the first kernel thread. */
-enum { FIRST_IO_BOUND = 256, OWN_THREADS = 3 };
 
 /* Waiting for one server is a cause apart from waiting for another. */
 static const char *server_of(const struct call *call) {
@@ -94,21 +89,4 @@ const char *cause_advice(const struct snapshot *snapshot, const struct thread *t
         return "Threads wait for memory to be read in. Check for swapping, and for a file mapped "
                "from a slow disk.";
     return "The kernel holds these threads. /proc/PID/task/TID/stack shows root where.";
-}
-
-size_t threads_needed_on_barrow(const struct snapshot *snapshot) {
-    cpu_set_t cpus;
-    bool known = sched_getaffinity(snapshot->process.live_tid, sizeof cpus, &cpus) == 0;
-    size_t needed = OWN_THREADS + (known ? (size_t)CPU_COUNT(&cpus) : BARROW_MAX_PS);
-    /* The last is for calls whose mount is unknown. */
-    size_t *blocked = allocate(snapshot->mounts.count + 1, sizeof *blocked);
-    for (size_t i = 0; i < snapshot->count; i++) {
-        const struct thread *thread = &snapshot->threads[i];
-        const struct mount *mount = thread->call.mount;
-        if (thread->state != THREAD_BLOCKED || thread_is_idle(thread)) continue;
-        size_t index = mount ? (size_t)(mount - snapshot->mounts.all) : snapshot->mounts.count;
-        needed += thread->call.kind != CALL_FILE || ++blocked[index] <= FIRST_IO_BOUND;
-    }
-    free(blocked);
-    return needed;
 }

@@ -7,6 +7,3 @@
 /* Those that hold most kernel threads first. A cause includes the Gs queued for the same call. */
 struct groups causes_of(const struct snapshot *snapshot);
 const char *cause_advice(const struct snapshot *snapshot, const struct thread *example);
-
-/* About how many kernel threads a process that is not on barrow would need on it. */
-size_t threads_needed_on_barrow(const struct snapshot *snapshot);
