@@ -24,7 +24,8 @@ nanos call_time_left(const struct thread *t) {
 long call_wait(struct thread *t, enum barrow_wait reason, uint64_t subject, long if_signalled,
                long if_late) {
     nanos deadline = t->call.until;
-    if (deadline != NEVER) {
+    /* A limit that has just been set has not run out, or else its timer will soon say so. */
+    if (deadline != NEVER && !t->call.now) {
         nanos left = call_time_left(t);
         if (!left) return if_late;
         if (t->call.clock != CLOCK_MONOTONIC) deadline = nanos_add(clock_now(), left);
@@ -32,6 +33,7 @@ long call_wait(struct thread *t, enum barrow_wait reason, uint64_t subject, long
     if (signal_interrupts(t)) return if_signalled;
     handoff_cancel(&t->g);
     t->call.waited = true;
+    t->call.now = 0;
     g_park(&t->g, reason, subject, deadline);
     return CALL_PARKED;
 }

@@ -25,7 +25,8 @@ static inline void call_limit_at(struct thread *t, clockid_t clock, nanos time) 
 }
 
 static inline void call_limit_after(struct thread *t, nanos length) {
-    call_limit_at(t, CLOCK_MONOTONIC, length ? nanos_add(clock_now(), length) : 0);
+    t->call.now = length ? clock_now() : 0;
+    call_limit_at(t, CLOCK_MONOTONIC, nanos_add(t->call.now, length));
 }
 
 /* 0 once the call's time is up; NEVER if it has no limit. */

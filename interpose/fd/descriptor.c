@@ -1,11 +1,13 @@
 #include "interpose/fd/fd.h"
 
+#include "interpose/fd/hold.h"
 #include "runtime/base/pool.h"
 
 #include <fcntl.h>
 #include <linux/major.h>
 #include <linux/perf_event.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/stat.h>
 
 enum { SLOTS = 1 << 15, BLOCKS = 1 << 16 };
@@ -24,7 +26,7 @@ static struct {
 _Atomic uint32_t descriptor_epoch = 1;
 
 /* Stands in where nothing may be known, or nothing can be remembered. */
-static struct descriptor opaque = {.kind = KIND_DEVICE};
+static struct descriptor opaque = {.kind = KIND_DEVICE, .source.barred = true};
 
 bool descriptors_start(void) { return (table.blocks = pages_map(BLOCKS * sizeof *table.blocks)); }
 void descriptors_stop(void) { pages_unmap((void *)table.blocks, BLOCKS * sizeof *table.blocks); }
@@ -57,14 +59,14 @@ static struct descriptor *entry_make(unsigned fd) {
 /* The caller holds the source's lock. Any waiters find that the generation has changed. */
 static void entry_clear(struct descriptor *d, bool file_ends) {
     netpoll_forget(&d->source, file_ends);
-    for (enum role role = READER; role < ROLES; role++)
-        FOR_EACH (waiter, &d->source.waiters[role], struct poll_waiter, link)
-            g_wake_behind(waiter->g);
     STORE(d->kind, KIND_UNKNOWN);
     STORE(d->bound, 0);
     d->device = 0;
     STORE(d->private_in, 0);
     STORE(d->has_low_water, false);
+    STORE(d->refuses_nowait, false);
+    STORE(d->has_had_writer, false);
+    STORE(d->wakes_one, false);
     STORE(d->is_local, true);
     STORE(d->owner, 0);
     STORE(d->drained, 0);
@@ -89,6 +91,16 @@ static bool is_counter(int fd) {
     return sys(SYS_ioctl, fd, PERF_EVENT_IOC_ID, &(uint64_t){0}) == 0;
 }
 
+/* With a layer such as TLS above it, reads stop at the end of a record. */
+static bool is_plain_tcp(int fd) {
+    char layer[16];
+    socklen_t length = sizeof layer;
+    int family = socket_option(fd, SO_DOMAIN);
+    return (family == AF_INET || family == AF_INET6) &&
+           socket_option(fd, SO_PROTOCOL) == IPPROTO_TCP &&
+           sys(SYS_getsockopt, fd, SOL_TCP, TCP_ULP, layer, &length) == 0 && !length;
+}
+
 static enum descriptor_kind kind_from(int fd, const struct statx *about) {
     switch (about->stx_mode & S_IFMT) {
     case 0: return is_counter(fd) ? KIND_DEVICE : KIND_EVENT;
@@ -97,7 +109,7 @@ static enum descriptor_kind kind_from(int fd, const struct statx *about) {
     case S_IFSOCK:
         switch (socket_option(fd, SO_TYPE)) {
         case 0: return KIND_DEVICE;
-        case SOCK_STREAM: return KIND_STREAM;
+        case SOCK_STREAM: return is_plain_tcp(fd) ? KIND_TCP : KIND_STREAM;
         default: return KIND_DATAGRAM;
         }
     default: return KIND_FILE;
@@ -115,13 +127,14 @@ static struct descriptor *examine(int fd) {
     if (!d && (d = entry_make((unsigned)fd))) generation = d->source.generation;
     if (!d) return &opaque;
     enum descriptor_kind kind = result < 0 ? KIND_DEVICE : kind_from(fd, &about);
-    bool has_low_water = kind == KIND_STREAM && socket_option(fd, SO_RCVLOWAT) > 1;
+    bool has_low_water = kind >= KIND_STREAM && socket_option(fd, SO_RCVLOWAT) > 1;
+    bool is_local = kind < KIND_DATAGRAM || socket_option(fd, SO_DOMAIN) == AF_UNIX;
     lock(&d->source.lock);
     if (d->source.generation == generation && d->kind == KIND_UNKNOWN) {
         if (kind == KIND_FILE)
             d->device = (uint64_t)about.stx_dev_major << 32 | about.stx_dev_minor;
         STORE(d->bound, 0); /* what the path suggested gives way to the device */
-        STORE(d->is_local, true);
+        STORE(d->is_local, is_local);
         STORE(d->has_low_water, has_low_water);
         RELEASE(d->kind, kind);
     }
@@ -134,7 +147,7 @@ struct descriptor *descriptor_known(const struct thread *t, long fd) {
 }
 
 struct descriptor *descriptor_of(const struct thread *t, long fd) {
-    if (UNLIKELY(t->verbatim || has_own_table(t))) return hidden_fd_is((int)fd) ? NULL : &opaque;
+    if (UNLIKELY(descriptors_are_opaque(t))) return hidden_fd_is((int)fd) ? NULL : &opaque;
     struct descriptor *d = entry_find((unsigned)fd);
     return LIKELY(d && ACQUIRE(d->kind)) ? d : examine((int)fd);
 }
@@ -152,6 +165,7 @@ long descriptor_opened(const struct thread *t, long fd, enum descriptor_kind kin
     lock(&d->source.lock);
     entry_clear(d, true);
     STORE(d->nonblocking, nonblocking);
+    STORE(d->has_had_writer, kind == KIND_PIPE);
     STORE(d->private_in, PEEK(descriptor_epoch));
     RELEASE(d->kind, kind);
     unlock(&d->source.lock);
@@ -168,32 +182,9 @@ void descriptor_misjudged(struct descriptor *d) {
 bool descriptor_leave_to_kernel(struct descriptor *d) {
     if (d == &opaque) return false;
     lock(&d->source.lock);
-    bool was_in = d->source.added;
-    enum descriptor_kind kind = PEEK(d->kind);
-    if (!d->source.barred) entry_clear(d, false);
-    d->source.barred = true;
-    RELEASE(d->kind, kind);
+    bool was_in = netpoll_bar(&d->source);
     unlock(&d->source.lock);
     return was_in;
-}
-
-/* Runs under the lock of the hidden list, which is otherwise taken inside a source's. It cannot
- * deadlock: an orphan's own lock is never held while the list is wanted. */
-static void orphan_moved(struct hidden_fd *orphan, int old_number) {
-    (void)old_number;
-    struct descriptor *d = CONTAINER_OF(orphan, struct descriptor, orphan);
-    lock(&d->source.lock);
-    netpoll_resume(&d->source, orphan->number);
-    unlock(&d->source.lock);
-}
-
-/* On Linux a call in progress keeps its file open, and goes on with it. */
-static bool make_orphan(struct descriptor *d, unsigned fd) {
-    d->orphan.moved = orphan_moved;
-    if (hidden_fd_duplicate(&d->orphan, (int)fd) < 0) return false;
-    netpoll_resume(&d->source, d->orphan.number);
-    table.blocks[fd / SLOTS][fd % SLOTS] = NULL;
-    return true;
 }
 
 void descriptors_closing(const struct thread *t, unsigned first, unsigned last) {
@@ -202,17 +193,29 @@ void descriptors_closing(const struct thread *t, unsigned first, unsigned last) 
         struct descriptor *d = entry_find(fd);
         if (!d) continue;
         lock(&d->source.lock);
-        if (d == entry_find(fd) && !(netpoll_has_waiters(&d->source) && make_orphan(d, fd)))
+        bool is_current = d == entry_find(fd), is_held = is_current && d->holders;
+        if (is_held && hold_make_orphan(d))
+            table.blocks[fd / SLOTS][fd % SLOTS] = NULL;
+        else if (is_current)
             entry_clear(d, descriptor_is_private(d));
         unlock(&d->source.lock);
+        if (is_held) hold_await_users(d);
     }
 }
 
-void descriptor_unlock_after_leaving(struct descriptor *d) {
-    bool ends = UNLIKELY(d->orphan.open) && !netpoll_has_waiters(&d->source);
-    if (ends) entry_clear(d, false);
+long descriptor_close(struct thread *t, int fd) {
+    descriptors_closing(t, (unsigned)fd, (unsigned)fd);
+    struct descriptor *d = descriptor_known(t, fd);
+    uint16_t generation = d ? PEEK(d->source.generation) : 0;
+    long result = call_in_kernel(t, SYS_close, arguments_of(t));
+    /* A call that began meanwhile may have examined the file that has now gone. */
+    if (d && PEEK(d->kind) && PEEK(d->source.generation) == generation) descriptor_misjudged(d);
+    return result;
+}
+
+void descriptor_bury(struct descriptor *d) {
+    entry_clear(d, false);
     unlock(&d->source.lock);
-    if (!ends) return;
     hidden_fd_close(&d->orphan);
     lock(&table.lock);
     pool_give(&table.pool, d);

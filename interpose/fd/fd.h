@@ -27,13 +27,22 @@ struct descriptor {
     _Atomic uint8_t bound;    /* a file's, or 0 until it is needed */
     _Atomic bool nonblocking; /* only while it is private */
     _Atomic bool has_low_water;
-    _Atomic bool is_local;       /* might pass descriptors to another process */
+    _Atomic bool refuses_nowait; /* so a call on it cannot be tried */
+    _Atomic bool has_had_writer; /* of a pipe: poll then tells of its end */
+    _Atomic bool wakes_one;      /* of an epoll instance: it has an EPOLLEXCLUSIVE member */
+    _Atomic bool is_local;       /* of a socket: it is a Unix one */
     _Atomic uint32_t private_in; /* the epoch in which no other descriptor names its open file */
     _Atomic int owner;           /* the G that its signals go to, or 0 */
-    _Atomic uint64_t drained;    /* one more than the stamp at which it was last emptied, or 0 */
+    _Atomic uint64_t drained;    /* one more than the count at which it was last empty, or 0 */
     nanos timeouts[2];           /* by role; only while it is private */
     uint64_t device;
-    struct hidden_fd orphan; /* keeps the file open for those who waited when it was closed */
+    _Atomic uint32_t changers; /* calls that are setting its flags */
+
+    /* See hold.c. */
+    uint32_t holders;
+    _Atomic uint32_t users;
+    _Atomic nanos used_at;
+    struct hidden_fd orphan;
 };
 
 static inline bool descriptor_is_socket(const struct descriptor *d) {
@@ -62,6 +71,11 @@ static inline void descriptors_shared(void) { descriptor_epoch += 2; }
 bool descriptors_start(void);
 void descriptors_stop(void);
 
+/* Whether nothing may be known of the G's descriptors, so that only the real calls will do. */
+static inline bool descriptors_are_opaque(const struct thread *t) {
+    return t->verbatim || t->g.record.locks & BARROW_LOCK_FILE_TABLE;
+}
+
 /* NULL if it is not open, or is one of barrow's own. */
 struct descriptor *descriptor_of(const struct thread *t, long fd);
 
@@ -74,8 +88,11 @@ long descriptor_created(const struct thread *t, long fd);
 long descriptor_opened(const struct thread *t, long fd, enum descriptor_kind kind,
                        bool nonblocking);
 
-/* Before those numbers are closed or replaced. */
+/* Before those numbers are closed or replaced. It may sleep for a moment. */
 void descriptors_closing(const struct thread *t, unsigned first, unsigned last);
+
+/* Closes one, as the real call does. */
+long descriptor_close(struct thread *t, int fd);
 
 /* An integer of SOL_SOCKET, or 0 if it cannot be read. */
 int socket_option(int fd, int name);
@@ -86,8 +103,8 @@ void descriptor_misjudged(struct descriptor *d);
 /* Keeps it out of the netpoller until it is closed. False if it was not in it. */
 bool descriptor_leave_to_kernel(struct descriptor *d);
 
-/* Called with the source's lock, which it releases. The last waiter closes an orphan. */
-void descriptor_unlock_after_leaving(struct descriptor *d);
+/* Forgets an orphan, which nobody holds any more, and closes it. It releases the source's lock. */
+void descriptor_bury(struct descriptor *d);
 
 /* The descriptor's signals are for that G, though the kernel sends them to the process. */
 void descriptor_name_thread(const struct thread *t, long fd, int tid);

@@ -10,16 +10,14 @@
 
 /* A file may be flushed, and a socket may linger. */
 long call_close(struct thread *t) {
-    const uint64_t *a = arguments_of(t);
-    int fd = (int)a[0];
-    if (hidden_fd_is(fd)) return -EBADF;
+    int fd = (int)arguments_of(t)[0];
     struct descriptor *d = descriptor_known(t, fd);
+    if (!(d && descriptor_is_private(d)) && hidden_fd_is(fd)) return -EBADF;
     bool is_file = d && (PEEK(d->kind) == KIND_FILE || PEEK(d->bound));
     struct admission admission = is_file ? file_admission(d, LANE_OPEN_FILE) : releases(t);
     t->call.committed = true;
     if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
-    descriptors_closing(t, (unsigned)fd, (unsigned)fd);
-    long result = call_in_kernel(t, SYS_close, a);
+    long result = descriptor_close(t, fd);
     handoff_end(&t->g);
     return result;
 }
@@ -71,7 +69,7 @@ long call_dup_to(struct thread *t) {
     return descriptor_created(t, result);
 }
 
-/* The lock keeps what is remembered in step with the kernel. */
+/* Of two changes at once there is no telling which came last, so nothing is remembered then. */
 static long change_flags(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     struct descriptor *d = descriptor_known(t, (int)a[0]);
@@ -79,10 +77,12 @@ static long change_flags(struct thread *t) {
     int nonblocking = (int)a[2] & O_NONBLOCK;
     if (number_of(t) == SYS_ioctl && !copy_in(&nonblocking, a[2], sizeof nonblocking))
         return -EFAULT;
-    lock(&d->source.lock);
+    if (d->changers++) d->private_in = 0;
+    bool was_nonblocking = PEEK(d->nonblocking);
+    STORE(d->nonblocking, was_nonblocking && nonblocking);
     long result = call_at_once(number_of(t), a);
-    if (result == 0) STORE(d->nonblocking, nonblocking != 0);
-    unlock(&d->source.lock);
+    STORE(d->nonblocking, result == 0 ? nonblocking != 0 : was_nonblocking);
+    d->changers--;
     return result;
 }
 

@@ -10,7 +10,7 @@
 handler call_close, call_close_range, call_dup, call_dup_to, call_fcntl, call_ioctl, call_flock;
 handler call_pipe, call_create_event, call_create_other;
 handler call_read, call_write, call_receive, call_send;
-handler call_socket, call_socketpair, call_accept, call_connect, call_setsockopt;
+handler call_socket, call_socketpair, call_accept, call_connect, call_setsockopt, call_shutdown;
 handler call_recvmmsg, call_sendmmsg, call_sendfile, call_splice;
 handler call_poll, call_select, call_epoll_wait, call_epoll_ctl;
 handler call_io_uring_setup, call_io_uring_register, call_io_uring_enter, call_io_pgetevents;

@@ -1,121 +1,114 @@
-/* poll, select and epoll_wait. The kernel gives every answer, to a call with no timeout; the
- * netpoller only says when to ask again. */
-#include "interpose/fd/wait.h"
+/* poll and select. As on Linux, the call reads what it is asked once, and holds those files. After
+ * each wake-up it looks at whatever their numbers name by then. */
 #include "interpose/io/io.h"
-#include "runtime/base/pool.h"
+#include "interpose/io/polling.h"
 
 #include <poll.h>
 #include <sys/select.h>
 
-enum stage { BEGINNING, POLLING, IN_KERNEL };
-enum { ASK_AGAIN = 1, SETS = 3, SET_WORDS = FD_SETSIZE / 64 };
-
-static struct poll_waiter *waiters_of(struct thread *t) {
-    return t->wait.io.count > 1 ? t->wait.io.many : &t->wait.io.one;
-}
-
-static void watching_end(struct thread *t) {
-    if (!t->call.cleanup) return;
-    struct poll_waiter *waiters = waiters_of(t);
-    for (size_t i = 0; i < t->wait.io.count; i++)
-        if (waiters[i].source) io_leave(&waiters[i]);
-    if (t->wait.io.count > 1) memory_give(waiters, t->wait.io.count * sizeof *waiters);
-    t->call.cleanup = NULL;
-}
-
-static bool watching_begin(struct thread *t, size_t count) {
-    t->wait.io.count = count;
-    if (count > 1 && !(t->wait.io.many = memory_take(count * sizeof(struct poll_waiter))))
-        return false;
-    for (size_t i = 0; i < count; i++) waiters_of(t)[i].source = NULL;
-    t->call.cleanup = watching_end;
-    return true;
-}
-
-/* Returns 0, ASK_AGAIN or IO_CANNOT_WAIT. What epoll cannot watch never changes. */
-static long watch(struct thread *t, size_t index, int fd, unsigned events, uint64_t stamp) {
-    if (fd < 0 || hidden_fd_is(fd)) return 0;
-    struct descriptor *d = descriptor_of(t, fd);
-    if (!d) return ASK_AGAIN;
-    if (d != descriptor_known(t, fd) || descriptor_tells_once(d)) return IO_CANNOT_WAIT;
-    struct poll_waiter *waiter = &waiters_of(t)[index];
-    *waiter = (struct poll_waiter){.g = &t->g, .events = events, .role = POLLER};
-    long result = io_join(d, waiter);
-    if (result < 0) return result == -EPERM ? 0 : IO_CANNOT_WAIT;
-    return netpoll_has_news(waiter, stamp) ? ASK_AGAIN : 0;
-}
-
-/* The G's mask is barrow's business, not the M's. */
-static long real_call(struct thread *t, int mask_argument) {
-    COPY_ARGUMENTS(a, t);
-    a[mask_argument] = 0;
-    t->call.stage = IN_KERNEL;
-    long result = call_blocking(t, may_wait(t), number_of(t), a);
-    return result == RESTART_IF_ASKED ? -EINTR : result;
-}
-
-/* Waits in the kernel once, for what the netpoller cannot watch. Returns 0 if the caller is to ask
- * again, which is when the G's signals can reach a signalfd. `hidden` is from before it asked. */
-static long wait_in_kernel(struct thread *t, long number, int fd, uint64_t hidden) {
-    if (!atomic_exchange(&t->call.polls_in_kernel, true) || signals_hidden_from_files(t) != hidden)
-        return 0;
-    COPY_ARGUMENTS(a, t);
-    nanos left = call_time_left(t);
-    struct timeval length = {left / SECOND, (left % SECOND + MICROSECOND - 1) / MICROSECOND};
-    long milliseconds = left == NEVER ? -1 : MIN((left + MILLISECOND - 1) / MILLISECOND, INT32_MAX);
-    if (number == SYS_epoll_wait) a[0] = (uint64_t)fd;
-    if (number == SYS_select)
-        a[4] = left == NEVER ? 0 : (uintptr_t)&length;
-    else
-        a[number == SYS_poll ? 2 : 3] = (uint64_t)milliseconds;
-    struct admission admission = may_wait(t);
-    if (!handoff_begin(&t->g, admission))
-        return call_await_turn(t, admission.lane) == CALL_PARKED ? CALL_PARKED : -EINTR;
-    long result = PEEK(t->g.attention) ? -EINTR : interruptible_call(number, a);
-    handoff_end(&t->g);
-    return result == -EINTR || result == RESTART_ALWAYS || result == RESTART_IF_ASKED ? 0 : result;
-}
-
-struct poller {
-    long number; /* of the plainest call of its kind */
-    long (*ask)(struct thread *t);
-    long (*watch_all)(struct thread *t, uint64_t stamp);
+enum {
+    SETS = 3,
+    SET_WORDS = FD_SETSIZE / 64,
+    ASKED_AT_ONCE = 256,
+    PLAIN_INPUT = POLLIN | POLLRDNORM,
+    OUTPUT = POLLOUT | POLLWRNORM | POLLWRBAND,
 };
 
-static long poll_until_ready(struct thread *t, struct poller poller) {
-    for (;;) {
-        uint64_t stamp = netpoll_stamp(), hidden = signals_hidden_from_files(t);
-        uint64_t lent = signals_lend_to_files(t);
-        long result = poller.ask(t);
-        if (UNLIKELY(lent)) signals_reclaim(t, lent);
-        if (result == -EINTR) continue;
-        if (result) return result;
-        if (signal_interrupts(t)) return -EINTR;
-        if (!call_time_left(t)) return 0;
-        watching_end(t);
-        result = t->call.polls_in_kernel ? IO_CANNOT_WAIT : poller.watch_all(t, stamp);
-        if (result == ASK_AGAIN) continue;
-        if (result == IO_CANNOT_WAIT) {
-            watching_end(t);
-            if (!(result = wait_in_kernel(t, poller.number, 0, hidden))) continue;
+/* How the one call differs from the other. */
+struct poller {
+    long number; /* of the call that waits in the kernel */
+    /* Asks the kernel what the program has asked, with no timeout. */
+    long (*ask)(struct thread *t);
+    /* Returns how many descriptors that is. */
+    long (*count)(struct thread *t);
+    /* Describes them. False if the program's memory has failed. */
+    bool (*describe)(struct thread *t, struct io_wait *wait);
+    io_attempt *attempt;
+};
+
+static void describe_one(struct thread *t, struct io_hold *hold, int fd, unsigned events) {
+    io_describe(hold, fd < 0 ? NULL : descriptor_of(t, fd), fd, POLLER, events);
+    hold->answer = 0;
+}
+
+/* Fills in every hold's answer. */
+static long ask_about_holds(struct thread *t) {
+    struct io_wait *wait = &t->wait.io;
+    struct pollfd asked[ASKED_AT_ONCE];
+    for (uint32_t first = 0; first < wait->count; first += ASKED_AT_ONCE) {
+        struct io_hold *holds = wait->holds + first;
+        uint32_t count = MIN(wait->count - first, ASKED_AT_ONCE);
+        for (uint32_t i = 0; i < count; i++)
+            asked[i] = (struct pollfd){holds[i].number, (short)holds[i].waiter.events, 0};
+        long result;
+        while ((result = sys(SYS_poll, asked, count, 0)) == -EINTR) {
         }
+        if (result < 0) return result;
+        for (uint32_t i = 0; i < count; i++) holds[i].answer = (uint16_t)asked[i].revents;
+    }
+    return 0;
+}
+
+static long ask_lending(struct thread *t, long (*ask)(struct thread *t)) {
+    uint64_t lent = signals_lend_to_files(t);
+    long result;
+    while ((result = ask(t)) == -EINTR) {
+    }
+    if (UNLIKELY(lent)) signals_reclaim(t, lent);
+    return result;
+}
+
+static long find_answers(struct thread *t, struct io_hold *holds) {
+    if (!io_was_seen_readable(t, holds)) return ask_lending(t, ask_about_holds);
+    holds->answer = holds->waiter.events & PLAIN_INPUT;
+    return 0;
+}
+
+/* A server that has just been told EAGAIN asks this, and then neither poll need be made. */
+static unsigned options_for(const struct io_wait *wait) {
+    const struct io_hold *hold = wait->holds;
+    if (wait->count != 1 || !hold->d || hold->waiter.events & OUTPUT ||
+        !(hold->waiter.events & PLAIN_INPUT))
+        return 0;
+    return IO_WANTS_ONLY_INPUT | (descriptor_is_socket(hold->d) ? IO_TRUSTS_EVENTS : 0);
+}
+
+/* Returns IO_GOES_ON to enter the loop, or else what that would return. */
+static INLINE long begin(struct thread *t, const struct poller *poller, nanos limit) {
+    long count = t->call.until ? poller->count(t) : 0;
+    if (count < 0) return count;
+    /* Describing many costs more than asking twice. */
+    if (count > IO_FEW_HOLDS || !t->call.until) {
+        long result = t->call.waited ? 0 : ask_lending(t, poller->ask);
         if (result) return result;
-        struct poll_source *first = t->wait.io.count ? waiters_of(t)->source : NULL;
-        return call_wait(t, t->wait.io.count ? BARROW_WAIT_POLL : BARROW_WAIT_SLEEP,
-                         first ? (uint64_t)PEEK(first->fd) : 0, -EINTR, 0);
+        if (!t->call.until) return signal_interrupts(t) ? IO_SIGNALLED : IO_LATE;
+    }
+    struct io_wait *wait = &t->wait.io;
+    bool has_room = io_begin(t, (size_t)count, poller->attempt, IO_POLLS | IO_BY_NUMBER);
+    wait->limit = limit;
+    if (!has_room) return IO_CANNOT_WAIT;
+    if (!poller->describe(t, wait)) {
+        FOR_EACH_HOLD (hold, wait) hold->is_held = false;
+        return -EFAULT;
+    }
+    wait->options |= options_for(wait);
+    return IO_GOES_ON;
+}
+
+static INLINE long poll_until_ready(struct thread *t, const struct poller *poller, nanos limit) {
+    for (;; io_end(t)) {
+        uint64_t hidden = signals_hidden_from_files(t);
+        long result = io_has_begun(t) ? IO_GOES_ON : begin(t, poller, limit);
+        if (result == IO_GOES_ON) result = io_wait(t, result);
+        if (UNLIKELY(result == IO_CANNOT_WAIT)) {
+            io_end(t);
+            if (!(result = polling_wait_in_kernel(t, poller->number, 0, hidden))) continue;
+        }
+        if (LIKELY(result != IO_CLOSED)) return polling_result(result);
     }
 }
 
-static long limit_by_timespec(struct thread *t, uintptr_t address) {
-    nanos length = NEVER;
-    long error = address ? timespec_copy_in(address, &length) : 0;
-    if (address && !error) call_limit_after(t, length);
-    return error;
-}
-
-static void limit_by_milliseconds(struct thread *t, int length) {
-    if (length >= 0) call_limit_after(t, length * MILLISECOND);
-}
+static bool has_ended(long result) { return !call_is_unfinished(result) && result != IO_SUSPENDED; }
 
 static void report_time_left(struct thread *t, uintptr_t address, nanos unit) {
     if (!address || !t->call.until) return;
@@ -124,83 +117,148 @@ static void report_time_left(struct thread *t, uintptr_t address, nanos unit) {
     copy_out(address, &left, sizeof left);
 }
 
+/* poll */
+
 static long ask_poll(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     return (unsigned)a[1] ? sys(SYS_poll, a[0], a[1], 0) : 0;
 }
 
-static long watch_polled(struct thread *t, uint64_t stamp) {
-    const uint64_t *a = arguments_of(t);
-    if (!watching_begin(t, (unsigned)a[1])) return IO_CANNOT_WAIT;
-    long result = 0;
-    for (size_t i = 0; i < t->wait.io.count && !result; i++) {
+static long count_polled(struct thread *t) { return (unsigned)arguments_of(t)[1]; }
+
+static uintptr_t entry_of(const struct thread *t, const struct io_hold *hold) {
+    return arguments_of(t)[0] + (size_t)(hold - t->wait.io.holds) * sizeof(struct pollfd);
+}
+
+static bool describe_polled(struct thread *t, struct io_wait *wait) {
+    FOR_EACH_HOLD (hold, wait) {
         struct pollfd asked;
-        if (!copy_in(&asked, a[0] + i * sizeof asked, sizeof asked)) return -EFAULT;
-        result = watch(t, i, asked.fd, (unsigned short)asked.events, stamp);
+        if (!copy_in(&asked, entry_of(t, hold), sizeof asked)) return false;
+        describe_one(t, hold, asked.fd, (unsigned short)asked.events);
     }
-    return result;
+    return true;
+}
+
+static long attempt_poll(struct thread *t, struct io_hold *holds) {
+    long ready = find_answers(t, holds);
+    if (ready < 0) return ready;
+    FOR_EACH_HOLD (hold, &t->wait.io) {
+        if (!copy_out(entry_of(t, hold) + offsetof(struct pollfd, revents), &hold->answer,
+                      sizeof hold->answer))
+            return -EFAULT;
+        ready += hold->answer != 0;
+    }
+    return ready ?: -EAGAIN;
 }
 
 long call_poll(struct thread *t) {
+    static const struct poller poller = {SYS_poll, ask_poll, count_polled, describe_polled,
+                                         attempt_poll};
     const uint64_t *a = arguments_of(t);
     bool is_precise = number_of(t) == SYS_ppoll;
-    if (call_begins(t)) {
-        long error = is_precise ? limit_by_timespec(t, a[2]) : 0;
-        if (error || (is_precise && (error = signal_mask_replace(t, a[3], a[4])))) return error;
-        if (!is_precise) limit_by_milliseconds(t, (int)a[2]);
+    if (is_precise && call_begins(t)) {
+        long error = polling_limit_by_timespec(t, a[2]) ?: signal_mask_replace(t, a[3], a[4]);
+        if (error) return error;
     }
-    if (t->call.stage == IN_KERNEL || t->verbatim) return real_call(t, 3);
-    long result = poll_until_ready(t, (struct poller){SYS_poll, ask_poll, watch_polled});
-    if (is_precise && !call_is_unfinished(result)) report_time_left(t, a[2], 1);
+    if (UNLIKELY(descriptors_are_opaque(t))) return polling_leave_to_kernel(t, 3);
+    long result =
+        poll_until_ready(t, &poller, is_precise ? 0 : polling_limit_by_milliseconds(t, (int)a[2]));
+    if (is_precise && has_ended(result)) report_time_left(t, a[2], 1);
     return result;
 }
 
-/* Returns the size of each set, or minus EFAULT. */
-static long sets_copy_in(struct thread *t, uint64_t sets[SETS][SET_WORDS]) {
-    const uint64_t *a = arguments_of(t);
-    size_t size = ROUND_UP((unsigned)a[0], 64) / 8;
-    for (int i = 0; i < SETS; i++) {
-        memset(sets[i], 0, size);
-        if (a[i + 1] && !copy_in(sets[i], a[i + 1], size)) return -EFAULT;
-    }
-    return (long)size;
+/* select */
+
+static const struct {
+    uint16_t asked, answers;
+} set_events[SETS] = {
+    {POLLIN | POLLRDBAND, POLLIN | POLLRDBAND | POLLHUP | POLLERR | POLLNVAL},
+    {POLLOUT | POLLWRBAND, POLLOUT | POLLWRBAND | POLLERR | POLLNVAL},
+    {POLLPRI, POLLPRI | POLLNVAL},
+};
+
+struct sets {
+    uint64_t words[SETS][SET_WORDS];
+};
+
+static unsigned words_selected(const struct thread *t) {
+    return ((unsigned)arguments_of(t)[0] + 63) / 64;
 }
 
-static long sets_copy_out(struct thread *t, uint64_t sets[SETS][SET_WORDS], long result) {
+static bool sets_copy_in(struct thread *t, struct sets *sets) {
+    const uint64_t *a = arguments_of(t);
+    unsigned words = words_selected(t), spare_bits = words * 64 - (unsigned)a[0];
+    for (int i = 0; i < SETS && words; i++) {
+        memset(sets->words[i], 0, words * sizeof(uint64_t));
+        if (a[i + 1] && !copy_in(sets->words[i], a[i + 1], words * sizeof(uint64_t))) return false;
+        sets->words[i][words - 1] &= ~0UL >> spare_bits;
+    }
+    return true;
+}
+
+static long sets_copy_out(struct thread *t, const struct sets *sets, long result) {
     const uint64_t *a = arguments_of(t);
     for (int i = 0; i < SETS; i++)
-        if (a[i + 1] && !copy_out(a[i + 1], sets[i], ROUND_UP((unsigned)a[0], 64) / 8))
+        if (a[i + 1] && !copy_out(a[i + 1], sets->words[i], words_selected(t) * sizeof(uint64_t)))
             return -EFAULT;
     return result;
 }
 
+static uint64_t in_any_set(const struct sets *sets, unsigned word) {
+    return sets->words[0][word] | sets->words[1][word] | sets->words[2][word];
+}
+
 static long ask_select(struct thread *t) {
-    uint64_t sets[SETS][SET_WORDS];
-    long result = sets_copy_in(t, sets);
-    if (result <= 0) return result;
-    result = sys(SYS_select, arguments_of(t)[0], sets[0], sets[1], sets[2], &(struct timeval){0});
-    return result > 0 ? sets_copy_out(t, sets, result) : result;
+    struct sets sets;
+    if (!words_selected(t)) return 0;
+    if (!sets_copy_in(t, &sets)) return -EFAULT;
+    long result = sys(SYS_pselect6, arguments_of(t)[0], sets.words[0], sets.words[1], sets.words[2],
+                      &(struct timespec){0});
+    return result > 0 ? sets_copy_out(t, &sets, result) : result;
 }
 
-static unsigned events_selected(uint64_t sets[SETS][SET_WORDS], int fd) {
-    static const unsigned events[SETS] = {POLLIN, POLLOUT, POLLPRI};
-    unsigned all = 0;
-    for (int i = 0; i < SETS; i++) all |= sets[i][fd / 64] >> fd % 64 & 1 ? events[i] : 0;
-    return all;
+static long count_selected(struct thread *t) {
+    struct sets sets;
+    long count = 0;
+    if (!sets_copy_in(t, &sets)) return -EFAULT;
+    for (unsigned word = 0; word < words_selected(t); word++)
+        for (uint64_t left = in_any_set(&sets, word); left; left &= left - 1) count++;
+    return count;
 }
 
-static long watch_selected(struct thread *t, uint64_t stamp) {
-    uint64_t sets[SETS][SET_WORDS];
-    if (sets_copy_in(t, sets) < 0) return -EFAULT;
-    int end = (int)arguments_of(t)[0];
-    size_t count = 0;
-    for (int fd = 0; fd < end; fd++) count += events_selected(sets, fd) != 0;
-    if (!watching_begin(t, count)) return IO_CANNOT_WAIT;
-    long result = 0;
-    for (int fd = 0, index = 0; fd < end && !result; fd++)
-        if (events_selected(sets, fd))
-            result = watch(t, (size_t)index++, fd, events_selected(sets, fd), stamp);
-    return result;
+/* The program may have changed the sets since they were counted. */
+static bool describe_selected(struct thread *t, struct io_wait *wait) {
+    struct sets sets;
+    struct io_hold *hold = wait->holds, *end = hold + wait->count;
+    if (!sets_copy_in(t, &sets)) return false;
+    for (unsigned word = 0; word < words_selected(t); word++) {
+        for (uint64_t left = in_any_set(&sets, word); left && hold < end; left &= left - 1) {
+            unsigned bit = (unsigned)__builtin_ctzl(left), events = 0;
+            for (int i = 0; i < SETS; i++)
+                if (sets.words[i][word] >> bit & 1) events |= set_events[i].asked;
+            describe_one(t, hold++, (int)(word * 64 + bit), events);
+        }
+    }
+    while (hold < end) describe_one(t, hold++, -1, 0);
+    return true;
+}
+
+/* A number that is not open fails a new call. One that is closed later counts as ready. */
+static long attempt_select(struct thread *t, struct io_hold *holds) {
+    if (!t->call.waited && !t->wait.io.has_joined) return ask_lending(t, ask_select) ?: -EAGAIN;
+    long ready = find_answers(t, holds);
+    if (ready < 0) return ready;
+    struct sets sets = {0};
+    FOR_EACH_HOLD (hold, &t->wait.io) {
+        for (int i = 0; i < SETS; i++) {
+            if (!(hold->waiter.events & set_events[i].asked) ||
+                !(hold->answer & set_events[i].answers))
+                continue;
+            sets.words[i][hold->number / 64] |= 1UL << hold->number % 64;
+            ready++;
+        }
+    }
+    return ready ? sets_copy_out(t, &sets, ready) : -EAGAIN;
 }
 
 static long begin_select(struct thread *t) {
@@ -208,11 +266,10 @@ static long begin_select(struct thread *t) {
     if (number_of(t) == SYS_pselect6) {
         uint64_t mask[2] = {0};
         if (a[5] && !copy_in(mask, a[5], sizeof mask)) return -EFAULT;
-        long error = limit_by_timespec(t, a[4]);
-        return error ? error : signal_mask_replace(t, mask[0], mask[1]);
+        return polling_limit_by_timespec(t, a[4]) ?: signal_mask_replace(t, mask[0], mask[1]);
     }
     struct timeval given;
-    if (!a[4]) return 0;
+    if (!a[4] || t->call.until != NEVER) return 0;
     if (!copy_in(&given, a[4], sizeof given)) return -EFAULT;
     struct timespec length = {nanos_add(given.tv_sec, given.tv_usec / 1000000),
                               given.tv_usec % 1000000 * MICROSECOND};
@@ -223,79 +280,15 @@ static long begin_select(struct thread *t) {
 
 /* Past FD_SETSIZE only the kernel knows how much of the sets it will read. */
 long call_select(struct thread *t) {
+    static const struct poller poller = {SYS_pselect6, ask_select, count_selected,
+                                         describe_selected, attempt_select};
     const uint64_t *a = arguments_of(t);
     long result = call_begins(t) ? begin_select(t) : 0;
     if (result) return result;
-    if (t->call.stage == IN_KERNEL || t->verbatim || (unsigned)a[0] > FD_SETSIZE)
-        return real_call(t, 5);
-    result = poll_until_ready(t, (struct poller){SYS_select, ask_select, watch_selected});
-    if (result == 0) result = sets_copy_out(t, (uint64_t[SETS][SET_WORDS]){0}, 0);
-    if (!call_is_unfinished(result))
-        report_time_left(t, a[4], number_of(t) == SYS_select ? MICROSECOND : 1);
-    return result;
-}
-
-static long ask_epoll(struct thread *t, struct descriptor *d, int fd) {
-    (void)d;
-    long result = sys(SYS_epoll_wait, fd, arguments_of(t)[1], arguments_of(t)[2], 0);
-    return result ? result : -EAGAIN;
-}
-
-/* The netpoller must not look meanwhile: on another M a signalfd is not ready, and the kernel would
- * take it off the list of those that are. */
-static long ask_epoll_lending(struct thread *t, struct descriptor *d) {
-    lock(&d->source.lock);
-    netpoll_suspend(&d->source);
-    uint64_t lent = signals_lend_to_files(t);
-    long result = ask_epoll(t, d, d->source.fd);
-    signals_reclaim(t, lent);
-    netpoll_resume(&d->source, d->source.fd);
-    unlock(&d->source.lock);
-    return result;
-}
-
-static long epoll_in_kernel(struct thread *t, struct descriptor *d) {
-    for (;;) {
-        uint64_t hidden = signals_hidden_from_files(t);
-        long result = hidden ? ask_epoll_lending(t, d) : -EAGAIN;
-        if (result != -EAGAIN) return result;
-        if (signal_interrupts(t)) return -EINTR;
-        if (!call_time_left(t)) return 0;
-        if ((result = wait_in_kernel(t, SYS_epoll_wait, PEEK(d->source.fd), hidden))) return result;
-    }
-}
-
-long call_epoll_wait(struct thread *t) {
-    const uint64_t *a = arguments_of(t);
-    long number = number_of(t);
-    if (call_begins(t)) {
-        t->call.is_poll = true;
-        long error = number == SYS_epoll_pwait2 ? limit_by_timespec(t, a[3]) : 0;
-        if (error || (number != SYS_epoll_wait && (error = signal_mask_replace(t, a[4], a[5]))))
-            return error;
-        if (number != SYS_epoll_pwait2) limit_by_milliseconds(t, (int)a[3]);
-    }
-    struct descriptor *d = io_descriptor(t, (int)a[0]);
-    if (!d) return -EBADF;
-    if (t->call.stage == IN_KERNEL || PEEK(d->kind) == KIND_DEVICE) return real_call(t, 4);
-    long result = UNLIKELY(signals_hidden_from_files(t)) ? ask_epoll_lending(t, d) : -EAGAIN;
-    if (result == -EAGAIN)
-        result = t->call.until ? io_retry(t, d, READER, ask_epoll) : ask_epoll(t, d, (int)a[0]);
-    if (result == IO_CANNOT_WAIT) return epoll_in_kernel(t, d);
-    return result == -EAGAIN ? 0 : result == RESTART_IF_ASKED ? -EINTR : result;
-}
-
-/* The kernel limits how deeply instances nest, and by how many paths a file can wake them. The
- * netpoller must not use that up. */
-long call_epoll_ctl(struct thread *t) {
-    const uint64_t *a = arguments_of(t);
-    long result = call_at_once(SYS_epoll_ctl, a);
-    if ((int)a[1] != EPOLL_CTL_ADD) return result;
-    struct descriptor *added = result == 0 ? descriptor_of(t, (int)a[2]) : NULL;
-    bool is_in_the_way =
-        added ? descriptor_tells_once(added) : result == -EINVAL || result == -ELOOP;
-    struct descriptor *d = is_in_the_way ? descriptor_of(t, (int)a[0]) : NULL;
-    if (d && PEEK(d->kind) == KIND_EVENT && descriptor_leave_to_kernel(d) && result < 0)
-        result = call_at_once(SYS_epoll_ctl, a);
+    if (descriptors_are_opaque(t) || (unsigned)a[0] > FD_SETSIZE)
+        return polling_leave_to_kernel(t, 5);
+    result = poll_until_ready(t, &poller, 0);
+    if (result == 0) result = sets_copy_out(t, &(struct sets){0}, 0);
+    if (has_ended(result)) report_time_left(t, a[4], number_of(t) == SYS_select ? MICROSECOND : 1);
     return result;
 }

@@ -1,4 +1,4 @@
-/* Making sockets and connections, and moving batches of messages. */
+/* Making sockets and connections, and ending them. */
 #include "interpose/fd/wait.h"
 #include "interpose/io/io.h"
 
@@ -46,22 +46,24 @@ static long accepted(struct thread *t, const struct descriptor *listener, long f
     return fd;
 }
 
+static long attempt_accept(struct thread *t, struct io_hold *hold) {
+    bool waits =
+        !io_is_ready(t, hold) && (t->call.waited || socket_option(hold->fd, SO_ACCEPTCONN));
+    return waits ? -EAGAIN : io_call_as_made(t, hold);
+}
+
 long call_accept(struct thread *t) {
     const uint64_t *a = arguments_of(t);
-    struct descriptor *d = io_descriptor(t, (int)a[0]);
+    if (io_has_begun(t)) return accepted(t, t->wait.io.holds->d, io_resume(t));
+    struct descriptor *d = descriptor_of(t, (int)a[0]);
     if (!d) return -EBADF;
-    if (t->call.cleanup) return accepted(t, d, io_call_when_ready(t, d, READER));
-    if (descriptor_never_waits(d)) return accepted(t, d, call_at_once(number_of(t), a));
-    bool bad_flags = number_of(t) == SYS_accept4 && (int)a[3] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (bad_flags || !descriptor_is_socket(d) || !socket_option((int)a[0], SO_ACCEPTCONN))
-        return accepted(t, d, call_may_wait(t));
-    /* One that was made before barrow woke up. */
-    if (PEEK(d->kind) == KIND_STREAM && PEEK(d->is_local) &&
-        socket_option((int)a[0], SO_PROTOCOL) == IPPROTO_TCP) {
-        STORE(d->is_local, false);
-        STORE(d->kind, KIND_TCP);
+    if (descriptor_never_waits(d)) {
+        io_note_input(d, 0, false);
+        return accepted(t, d, call_at_once(number_of(t), a));
     }
-    return accepted(t, d, io_call_when_ready(t, d, READER));
+    bool bad_flags = number_of(t) == SYS_accept4 && (int)a[3] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (bad_flags || !descriptor_is_socket(d)) return accepted(t, d, io_leave_to_kernel(t, d));
+    return accepted(t, d, io_start(t, d, READER, attempt_accept, IO_IN_TURN));
 }
 
 /* These leave the socket as a blocking connect would. Connecting again is safe only after success:
@@ -78,35 +80,50 @@ static long connect_outcome(int fd, const uint64_t a[6]) {
     return result == -EISCONN ? 0 : result;
 }
 
-static long attempt_connect(struct thread *t, struct descriptor *d, int fd) {
-    (void)d;
+/* Once it is under way, `call.progress` is the error with which it times out. */
+static long attempt_connect(struct thread *t, struct io_hold *hold) {
     const uint64_t *a = arguments_of(t);
-    if (t->call.progress) return connect_outcome(fd, a);
-    long flags = sys(SYS_fcntl, fd, F_GETFL);
-    if (flags < 0 || flags & O_NONBLOCK) return sys(SYS_connect, fd, a[1], a[2]);
-    sys(SYS_fcntl, fd, F_SETFL, flags | O_NONBLOCK);
-    long result = sys(SYS_connect, fd, a[1], a[2]);
-    sys(SYS_fcntl, fd, F_SETFL, flags);
-    if (result != -EINPROGRESS && result != -EALREADY) return result;
-    t->call.progress = result;
-    return connect_outcome(fd, a);
+    int fd = hold->fd;
+    if (!t->call.progress) {
+        long flags = sys(SYS_fcntl, fd, F_GETFL);
+        if (flags < 0 || flags & O_NONBLOCK) return io_call_as_made(t, hold);
+        sys(SYS_fcntl, fd, F_SETFL, flags | O_NONBLOCK);
+        long result = sys(SYS_connect, fd, a[1], a[2]);
+        sys(SYS_fcntl, fd, F_SETFL, flags);
+        /* No event says that a Unix listener's backlog has room again. */
+        if (result == -EAGAIN) return PEEK(hold->d->is_local) ? IO_CANNOT_WAIT : IO_LATE;
+        if (result != -EINPROGRESS && result != -EALREADY) return result;
+        t->call.progress = result;
+    }
+    long result = connect_outcome(fd, a);
+    if (result != -EAGAIN) t->call.progress = 0;
+    return result;
 }
 
 long call_connect(struct thread *t) {
     const uint64_t *a = arguments_of(t);
-    struct descriptor *d = io_descriptor(t, (int)a[0]);
+    if (io_has_begun(t)) return io_resume(t);
+    struct descriptor *d = descriptor_of(t, (int)a[0]);
     if (!d) return -EBADF;
-    if (!t->call.cleanup) {
-        if (descriptor_never_waits(d) && !PEEK(d->is_local)) return call_at_once(SYS_connect, a);
-        if (PEEK(d->kind) != KIND_TCP &&
-            (PEEK(d->kind) != KIND_STREAM || socket_option((int)a[0], SO_PROTOCOL) != IPPROTO_TCP))
-            return call_may_wait(t);
+    bool is_local = PEEK(d->is_local);
+    if (descriptor_never_waits(d) && !is_local) return call_at_once(SYS_connect, a);
+    bool is_tcp =
+        PEEK(d->kind) == KIND_TCP || (PEEK(d->kind) == KIND_STREAM && !is_local &&
+                                      socket_option((int)a[0], SO_PROTOCOL) == IPPROTO_TCP);
+    bool can_be_tried = is_tcp || (t->call.tries_only && is_local && descriptor_is_socket(d));
+    return can_be_tried ? io_start(t, d, WRITER, attempt_connect, 0) : io_leave_to_kernel(t, d);
+}
+
+/* A writer that waits for room in a Unix socket gets no event from this. */
+long call_shutdown(struct thread *t) {
+    long result = call_quick(t);
+    struct descriptor *d = result == 0 ? descriptor_known(t, (int)arguments_of(t)[0]) : NULL;
+    if (d && PEEK(d->is_local)) {
+        lock(&d->source.lock);
+        netpoll_stir(&d->source);
+        unlock(&d->source.lock);
     }
-    long result = t->call.stage ? IO_CANNOT_WAIT : io_retry(t, d, WRITER, attempt_connect);
-    if (result == -EAGAIN && t->call.progress) return t->call.progress;
-    if (result != IO_CANNOT_WAIT) return result;
-    t->call.stage = 1;
-    return call_may_wait(t);
+    return result;
 }
 
 long call_setsockopt(struct thread *t) {
@@ -115,42 +132,15 @@ long call_setsockopt(struct thread *t) {
     long result = call_at_once(SYS_setsockopt, a);
     struct descriptor *d = result == 0 ? descriptor_known(t, (int)a[0]) : NULL;
     if (!d) return result;
-    lock(&d->source.lock);
-    if (level == SOL_SOCKET) d->timeouts[READER] = d->timeouts[WRITER] = TIMEOUT_UNKNOWN;
     if (level == SOL_SOCKET && name == SO_RCVLOWAT)
         STORE(d->has_low_water, socket_option((int)a[0], name) > 1);
+    if (level != SOL_SOCKET && name != TCP_ULP) return result;
+    lock(&d->source.lock);
+    if (level == SOL_SOCKET) d->timeouts[READER] = d->timeouts[WRITER] = TIMEOUT_UNKNOWN;
     if (level == SOL_TCP && name == TCP_ULP && PEEK(d->kind) == KIND_TCP) {
         STORE(d->kind, KIND_STREAM); /* reads now stop at the end of a record */
         STORE(d->drained, 0);
     }
     unlock(&d->source.lock);
     return result;
-}
-
-static bool first_message_is_sound(uintptr_t messages) {
-    struct msghdr first;
-    return copy_in(&first, messages, sizeof first) &&
-           io_buffers_are_sound((uintptr_t)first.msg_iov, first.msg_iovlen);
-}
-
-long call_recvmmsg(struct thread *t) {
-    const uint64_t *a = arguments_of(t);
-    struct descriptor *d = io_descriptor(t, (int)a[0]);
-    if (!d) return -EBADF;
-    if (!t->call.cleanup) {
-        if (a[3] & (MSG_DONTWAIT | MSG_ERRQUEUE) || !(unsigned)a[2] || descriptor_never_waits(d))
-            return call_at_once(SYS_recvmmsg, a);
-        if (!descriptor_is_socket(d) || a[4] || a[3] & MSG_OOB || !first_message_is_sound(a[1]))
-            return call_may_wait(t);
-    }
-    return io_call_when_ready(t, d, READER);
-}
-
-long call_sendmmsg(struct thread *t) {
-    const uint64_t *a = arguments_of(t);
-    struct descriptor *d = descriptor_of(t, (int)a[0]);
-    if (!d) return -EBADF;
-    if (PEEK(d->is_local) || !descriptor_is_socket(d)) descriptors_shared();
-    return a[3] & MSG_DONTWAIT || descriptor_never_waits(d) ? call_at_once(SYS_sendmmsg, a)
-                                                            : call_may_wait(t);
 }

@@ -1,235 +1,211 @@
 /* read, write, recv, send and their kin. Each is tried with a flag that makes that one call
- * non-blocking. What a blocking call would do in one go may then take several: `progress` counts
- * the bytes so far. */
-#include "interpose/fd/wait.h"
+ * non-blocking. What a blocking call would do in one go may then take several attempts, and
+ * `call.progress` counts the bytes so far. */
+#include "interpose/io/transfer.h"
+
 #include "interpose/file/file.h"
 #include "interpose/io/io.h"
 
-#include <asm/ioctls.h>
-#include <asm/termbits.h>
-#include <fcntl.h>
-#include <sys/socket.h>
-#include <sys/uio.h>
-
 enum {
-    MOST_AT_ONCE = 0x7ffff000, /* the kernel's MAX_RW_COUNT */
     NEVER_WAITS = MSG_DONTWAIT | MSG_ERRQUEUE,
+    /* Holding a descriptor costs nothing beside copying this much. */
+    LARGE_WRITE = 16 << 10,
 };
 
-static bool is_writing(long number) {
-    return number == SYS_write || number == SYS_sendto || number == SYS_sendmsg ||
-           number == SYS_writev || number == SYS_pwritev2;
-}
-
-static bool has_message(long number) { return number == SYS_sendmsg || number == SYS_recvmsg; }
-static bool has_flags(long number) { return number == SYS_sendto || number == SYS_recvfrom; }
-static bool is_plain(long number) { return number == SYS_read || number == SYS_write; }
-
-static int flags_of(const struct thread *t) {
-    long number = number_of(t);
-    return has_flags(number)     ? (int)arguments_of(t)[3]
-           : has_message(number) ? (int)arguments_of(t)[2]
-                                 : 0;
-}
-
 /* The G's call as it was made, but for waiting. */
-static long try_whole(struct thread *t, const struct descriptor *d, int fd) {
+static INLINE long try_whole(struct thread *t, const struct io_hold *hold,
+                             const struct transfer *transfer) {
     const uint64_t *a = arguments_of(t);
     long number = number_of(t);
-    bool writing = is_writing(number);
-    if (has_flags(number)) return sys(number, fd, a[1], a[2], a[3] | MSG_DONTWAIT, a[4], a[5]);
-    if (has_message(number)) return sys(number, fd, a[1], a[2] | MSG_DONTWAIT);
-    if (is_plain(number) && PEEK(d->kind) >= KIND_STREAM)
-        return sys(writing ? SYS_sendto : SYS_recvfrom, fd, a[1], a[2], MSG_DONTWAIT);
+    int fd = hold->fd, flags = transfer->flags | MSG_DONTWAIT;
+    bool is_plain = transfer->form == FORM_BUFFER;
+    if (transfer->has_flags)
+        return is_plain ? sys6(number, fd, (long)a[1], (long)a[2], flags, (long)a[4], (long)a[5])
+                        : sys6(number, fd, (long)a[1], flags, 0, 0, 0);
+    if (is_plain && PEEK(hold->d->kind) >= KIND_STREAM)
+        return sys(transfer->writes ? SYS_sendto : SYS_recvfrom, fd, a[1], a[2], flags);
     struct iovec one = {(void *)a[1], a[2]};
-    return sys(writing ? SYS_pwritev2 : SYS_preadv2, fd, is_plain(number) ? (uintptr_t)&one : a[1],
-               is_plain(number) ? 1 : a[2], -1, 0, RWF_NOWAIT);
+    return sys(transfer->writes ? SYS_pwritev2 : SYS_preadv2, fd, is_plain ? (uintptr_t)&one : a[1],
+               is_plain ? 1 : a[2], -1, 0, RWF_NOWAIT);
 }
 
-/* Points `rest` at what follows the first `done` bytes: the remainder of a buffer that has been
- * begun, or else all that have not. False if nothing follows. */
-static bool find_rest(const struct thread *t, size_t done, struct msghdr *rest,
-                      struct iovec *part) {
-    const uint64_t *a = arguments_of(t);
-    long number = number_of(t);
-    struct msghdr all = {.msg_iov = (void *)a[1], .msg_iovlen = a[2]};
-    *rest = (struct msghdr){.msg_iov = part, .msg_iovlen = 1};
-    if (done >= MOST_AT_ONCE) return false;
-    if (is_plain(number) || has_flags(number)) {
-        *part = (struct iovec){(char *)a[1] + done, MIN(a[2], MOST_AT_ONCE) - done};
-        return done < a[2];
-    }
-    if (has_message(number) && !copy_in(&all, a[1], sizeof all)) return false;
-    for (size_t i = 0; i < all.msg_iovlen; done -= part->iov_len, i++) {
-        if (!copy_in(part, (uintptr_t)&all.msg_iov[i], sizeof *part)) return false;
-        if (done >= part->iov_len) continue;
-        *part = (struct iovec){(char *)part->iov_base + done, part->iov_len - done};
-        if (!done)
-            *rest = (struct msghdr){.msg_iov = &all.msg_iov[i], .msg_iovlen = all.msg_iovlen - i};
-        return true;
-    }
-    return false;
+/* Whether the call takes all the input that it has room for, and says EAGAIN only for want of any.
+ */
+static INLINE bool is_plain_read(const struct transfer *transfer) {
+    return transfer->form == FORM_BUFFER && transfer->length && !(transfer->flags & ~MSG_DONTWAIT);
 }
 
-/* A socket call that has made progress leaves an error for the next call to report. */
-static long try_rest(struct thread *t, const struct descriptor *d, int fd, struct msghdr *rest) {
-    if (!descriptor_is_socket(d))
-        return sys(SYS_pwritev2, fd, rest->msg_iov, rest->msg_iovlen, -1, 0, RWF_NOWAIT);
-    if (PEEK(d->source.sticky_events) & EPOLLERR && descriptor_readiness(fd, 0) & EPOLLHUP)
-        return 0;
-    int flags = flags_of(t) | MSG_DONTWAIT;
-    return is_writing(number_of(t)) ? sys(SYS_sendmsg, fd, rest, flags | MSG_NOSIGNAL)
-                                    : sys(SYS_recvmsg, fd, rest, flags);
+static INLINE void note_read(struct descriptor *d, uint32_t seen, const struct transfer *transfer,
+                             long result) {
+    enum descriptor_kind kind = PEEK(d->kind);
+    bool is_short = result > 0 && (size_t)result < transfer->length && kind == KIND_TCP &&
+                    is_plain_read(transfer);
+    bool is_empty = result == -EAGAIN && !(transfer->flags & (MSG_OOB | MSG_ERRQUEUE)) &&
+                    (kind == KIND_PIPE || kind >= KIND_DATAGRAM);
+    io_note_input(d, seen, is_short || is_empty);
 }
 
-static long attempt_all(struct thread *t, struct descriptor *d, int fd) {
-    struct msghdr rest;
-    struct iovec part;
-    for (;;) {
-        size_t done = (size_t)t->call.progress;
-        if (done && !find_rest(t, done, &rest, &part)) return 0;
-        long result = done ? try_rest(t, d, fd, &rest) : try_whole(t, d, fd);
-        if (result <= 0) return result;
-        t->call.progress += result;
-    }
+static INLINE long read_at_once(struct thread *t, struct descriptor *d,
+                                const struct transfer *transfer) {
+    uint32_t seen = netpoll_count(&d->source);
+    long result = call_at_once(number_of(t), arguments_of(t));
+    note_read(d, seen, transfer, result);
+    return result;
 }
 
-static long attempt_some(struct thread *t, struct descriptor *d, int fd) {
-    long number = number_of(t);
-    uint64_t stamp = netpoll_stamp();
-    long result = try_whole(t, d, fd);
-    if (PEEK(d->kind) == KIND_TCP && (number == SYS_read || number == SYS_recvfrom) && !flags_of(t))
-        STORE(d->drained, result > 0 && (uint64_t)result < arguments_of(t)[2] ? stamp + 1 : 0);
+static inline long attempt_read(struct thread *t, struct io_hold *hold) {
+    struct transfer transfer = transfer_of(t);
+    struct descriptor *d = hold->d;
+    long result = try_whole(t, hold, &transfer);
+    note_read(d, hold->seen, &transfer, result);
     /* Only a blocking read is told that a datagram socket has been shut down. */
     bool has_ended = result == -EAGAIN && PEEK(d->source.sticky_events) & EPOLLRDHUP &&
-                     PEEK(d->kind) == KIND_DATAGRAM && !is_writing(number);
-    return UNLIKELY(has_ended) ? IO_CANNOT_WAIT : result;
+                     PEEK(d->kind) == KIND_DATAGRAM;
+    return UNLIKELY(has_ended) ? io_call_as_made(t, hold) : result;
 }
 
-/* A FIFO that has never had a writer is at its end, which poll does not say. */
-static long try_reading_fifo(struct thread *t, int fd) {
-    const uint64_t *a = arguments_of(t);
-    if ((sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) != O_RDONLY) return -EAGAIN;
-    struct iovec one = {(void *)a[1], a[2]};
-    return number_of(t) == SYS_read ? sys(SYS_vmsplice, fd, &one, 1, SPLICE_F_NONBLOCK)
-                                    : sys(SYS_vmsplice, fd, a[1], a[2], SPLICE_F_NONBLOCK);
+static APART long write_later(struct thread *t, const struct io_hold *hold) {
+    struct transfer transfer = transfer_of(t);
+    size_t done = (size_t)t->call.progress;
+    struct rest rest;
+    if (descriptor_is_socket(hold->d)) return stream_send_later(t, hold, &transfer, done);
+    if (!done) return try_whole(t, hold, &transfer);
+    if (!transfer_rest(&transfer, done, 0, &rest)) return 0;
+    return sys(SYS_pwritev2, hold->fd, rest.message.msg_iov, rest.message.msg_iovlen, -1, 0,
+               RWF_NOWAIT);
 }
 
-/* Whether the call waits for just what poll waits for. */
-static bool terminal_follows_poll(int fd, enum role role) {
-    struct termios modes;
-    int group;
-    if ((sys(SYS_fcntl, fd, F_GETFL) & O_ACCMODE) == (role == READER ? O_WRONLY : O_RDONLY))
-        return false;
-    if (role == WRITER || sys(SYS_ioctl, fd, TIOCGPTN, &group) == 0) return true;
-    if (sys(SYS_ioctl, fd, TIOCGPGRP, &group) == 0 && group != sys(SYS_getpgrp)) return false;
-    return sys(SYS_ioctl, fd, TCGETS, &modes) == 0 &&
-           ((modes.c_lflag & ICANON) || modes.c_cc[VMIN] == 1);
+static inline long attempt_write(struct thread *t, struct io_hold *hold) {
+    struct transfer transfer = transfer_of(t);
+    bool is_new = !t->call.waited && !t->call.progress;
+    long result = LIKELY(is_new) ? try_whole(t, hold, &transfer) : write_later(t, hold);
+    if (result <= 0 || PEEK(hold->d->kind) == KIND_DATAGRAM) return result;
+    t->call.progress += result;
+    return t->call.progress < t->call.kept ? IO_GOES_ON : 0;
 }
 
-static bool has_sound_buffers(const struct thread *t) {
-    const uint64_t *a = arguments_of(t);
-    return is_plain(number_of(t)) ? io_buffer_is_sound(a[1], a[2])
-                                  : io_buffers_are_sound(a[1], a[2]);
+/* poll knows nothing of the receiver that this one datagram is for. */
+static long attempt_addressed_write(struct thread *t, struct io_hold *hold) {
+    long result = attempt_write(t, hold);
+    return result == -EAGAIN ? IO_CANNOT_WAIT : result;
 }
 
-enum stage { TRYING, AWAITING_READINESS, IN_KERNEL };
+static INLINE long start_read(struct thread *t, struct descriptor *d,
+                              const struct transfer *transfer) {
+    if (UNLIKELY(transfer->flags & MSG_WAITALL || PEEK(d->has_low_water)) &&
+        PEEK(d->kind) >= KIND_STREAM && transfer_size(transfer) > 1)
+        return io_start(t, d, transfer->flags & MSG_PEEK ? POLLER : READER, stream_attempt_gather,
+                        0);
+    bool is_sound = is_plain_read(transfer) && io_buffer_is_sound(transfer->data, transfer->length);
+    return io_start(t, d, READER, attempt_read, is_sound ? IO_WANTS_ONLY_INPUT : 0);
+}
 
-static long transfer(struct thread *t, struct descriptor *d, enum role role) {
-    int fd = (int)arguments_of(t)[0];
-    enum descriptor_kind kind = PEEK(d->kind);
-    if (t->call.stage == TRYING) {
-        bool wants_all = kind != KIND_DATAGRAM && kind != KIND_EVENT &&
-                         (role == WRITER || flags_of(t) & MSG_WAITALL);
-        long result = io_retry(t, d, role, wants_all ? attempt_all : attempt_some);
-        if (t->call.progress) return call_is_unfinished(result) ? result : t->call.progress;
-        if (UNLIKELY(result == -ENOTSOCK) && is_plain(number_of(t))) {
-            descriptor_misjudged(d);
-            return RESTART_ALWAYS;
-        }
-        bool refuses_flag =
-            result == -EOPNOTSUPP && !has_flags(number_of(t)) && !has_message(number_of(t));
-        if (LIKELY(!refuses_flag && result != IO_CANNOT_WAIT)) return result;
-        if (kind == KIND_PIPE && role == READER && (result = try_reading_fifo(t, fd)) != -EAGAIN)
-            return result;
-        t->call.stage = refuses_flag ? AWAITING_READINESS : IN_KERNEL;
+/* `call.kept` is the size. */
+static INLINE long start_write(struct thread *t, struct descriptor *d,
+                               const struct transfer *transfer) {
+    if (PEEK(d->kind) != KIND_DATAGRAM)
+        t->call.kept = (long)(transfer->form == FORM_BUFFER ? MIN(transfer->length, MOST_AT_ONCE)
+                                                            : transfer_size(transfer));
+    return io_start(t, d, WRITER, attempt_write,
+                    stream_send_options(d) | (t->call.kept > LARGE_WRITE ? IO_HOLDS_FIRST : 0));
+}
+
+/* The substitute for read or write has failed in a way that says nothing of the program's call. */
+static COLD long start_again(struct thread *t, struct descriptor *d, enum role role, long error) {
+    io_end(t);
+    if (error == -ENOTSOCK) {
+        descriptor_misjudged(d);
+        return RESTART_ALWAYS;
     }
-    return t->call.stage == IN_KERNEL ? io_real_call(t, d, fd) : io_call_when_ready(t, d, role);
+    if (descriptor_is_socket(d)) return io_leave_to_kernel(t, d);
+    STORE(d->refuses_nowait, true);
+    return untriable_start(t, d, role);
 }
 
-static long read_or_write(struct thread *t, enum role role) {
-    const uint64_t *a = arguments_of(t);
-    long number = number_of(t);
-    struct descriptor *d = io_descriptor(t, (int)a[0]);
-    if (!d) return -EBADF;
-    enum descriptor_kind kind = PEEK(d->kind);
-    if (kind == KIND_FILE) return file_transfer(t, d, role);
-    if (t->call.stage == TRYING && !t->call.cleanup) {
-        bool has_options =
-            (number == SYS_preadv2 || number == SYS_pwritev2) && ((long)a[3] != -1 || (int)a[5]);
-        if (kind == KIND_DEVICE || has_options || !a[2] ||
-            (role == READER ? PEEK(d->has_low_water)
-                            : kind == KIND_EVENT && !descriptor_never_waits(d)))
-            t->call.stage = IN_KERNEL;
-        else if (kind == KIND_TERMINAL)
-            t->call.stage = has_sound_buffers(t) && terminal_follows_poll((int)a[0], role)
-                                ? AWAITING_READINESS
-                                : IN_KERNEL;
-        else if (kind != KIND_EVENT && descriptor_never_waits(d))
-            return call_at_once(number, a);
-    }
-    uint64_t lent = kind == KIND_EVENT && role == READER ? signals_lend_to_files(t) : 0;
-    long result = kind == KIND_EVENT && !t->call.cleanup && descriptor_never_waits(d)
-                      ? call_at_once(number, a)
-                      : transfer(t, d, role);
+static INLINE long read_or_write(struct thread *t, struct descriptor *d, enum role role) {
+    struct transfer transfer = transfer_of(t);
+    if (descriptor_never_waits(d))
+        return role == READER ? read_at_once(t, d, &transfer)
+                              : call_at_once(number_of(t), arguments_of(t));
+    if (UNLIKELY(PEEK(d->refuses_nowait))) return untriable_start(t, d, role);
+    long result = role == READER ? start_read(t, d, &transfer) : start_write(t, d, &transfer);
+    if (UNLIKELY(result == -EOPNOTSUPP || result == -ENOSYS || result == -ENOTSOCK))
+        return start_again(t, d, role, result);
+    return result;
+}
+
+/* A signalfd is among these. */
+static APART long read_event(struct thread *t, struct descriptor *d) {
+    uint64_t lent = signals_lend_to_files(t);
+    long result = io_has_begun(t) ? io_resume(t) : read_or_write(t, d, READER);
     if (UNLIKELY(lent)) signals_reclaim(t, lent);
     return result;
 }
 
-long call_read(struct thread *t) { return read_or_write(t, READER); }
-long call_write(struct thread *t) { return read_or_write(t, WRITER); }
-
-static struct msghdr message_of(const struct thread *t) {
+static INLINE long choose_by_kind(struct thread *t, enum role role) {
     const uint64_t *a = arguments_of(t);
+    long number = number_of(t);
+    if (UNLIKELY(io_has_begun(t))) {
+        struct descriptor *d = t->wait.io.holds->d;
+        return PEEK(d->kind) == KIND_EVENT && role == READER ? read_event(t, d) : io_resume(t);
+    }
+    struct descriptor *d = descriptor_of(t, (int)a[0]);
+    if (!d) return -EBADF;
+    enum descriptor_kind kind = PEEK(d->kind);
+    if (kind == KIND_FILE) return t->call.tries_only ? IO_CANNOT_WAIT : file_transfer(t, d, role);
+    bool has_options =
+        (number == SYS_preadv2 || number == SYS_pwritev2) && ((long)a[3] != -1 || (int)a[5]);
+    if (UNLIKELY(has_options || !a[2])) return io_leave_to_kernel(t, d);
+    switch (kind) {
+    /* No thread should rely on a device's poll, but a coroutine has nothing better. */
+    case KIND_DEVICE:
+        return t->call.tries_only && d == descriptor_known(t, (int)a[0])
+                   ? untriable_start(t, d, role)
+                   : io_leave_to_kernel(t, d);
+    case KIND_TERMINAL: return untriable_start(t, d, role);
+    case KIND_EVENT:
+        if (role == READER) return read_event(t, d);
+        return descriptor_never_waits(d) ? call_at_once(number, a) : io_leave_to_kernel(t, d);
+    default: return read_or_write(t, d, role);
+    }
+}
+
+long call_read(struct thread *t) { return choose_by_kind(t, READER); }
+long call_write(struct thread *t) { return choose_by_kind(t, WRITER); }
+
+long call_receive(struct thread *t) {
+    if (UNLIKELY(io_has_begun(t))) return io_resume(t);
+    struct descriptor *d = descriptor_of(t, (int)arguments_of(t)[0]);
+    if (!d) return -EBADF;
+    struct transfer transfer = transfer_of(t);
+    if (transfer.flags & NEVER_WAITS || descriptor_never_waits(d))
+        return read_at_once(t, d, &transfer);
+    if (!descriptor_is_socket(d) || transfer.flags & MSG_OOB) return io_leave_to_kernel(t, d);
+    return start_read(t, d, &transfer);
+}
+
+static struct msghdr message_of(const struct thread *t, const struct transfer *transfer) {
     struct msghdr message = {0};
-    if (has_message(number_of(t)))
-        copy_in(&message, a[1], sizeof message);
+    if (transfer->form == FORM_MESSAGE)
+        copy_in(&message, transfer->data, sizeof message);
     else
-        message.msg_name = (void *)a[4];
+        message.msg_name = (void *)arguments_of(t)[4];
     return message;
 }
 
-long call_receive(struct thread *t) {
-    const uint64_t *a = arguments_of(t);
-    struct descriptor *d = io_descriptor(t, (int)a[0]);
-    if (!d) return -EBADF;
-    int flags = flags_of(t);
-    if (t->call.stage == TRYING && !t->call.cleanup) {
-        if (flags & NEVER_WAITS || descriptor_never_waits(d)) return call_at_once(number_of(t), a);
-        if (!descriptor_is_socket(d) || PEEK(d->has_low_water) || flags & MSG_OOB ||
-            (flags & MSG_WAITALL && (flags & MSG_PEEK || message_of(t).msg_controllen)))
-            t->call.stage = IN_KERNEL;
-    }
-    return transfer(t, d, READER);
-}
-
 long call_send(struct thread *t) {
-    const uint64_t *a = arguments_of(t);
-    struct descriptor *d = io_descriptor(t, (int)a[0]);
+    if (UNLIKELY(io_has_begun(t))) return io_resume(t);
+    struct descriptor *d = descriptor_of(t, (int)arguments_of(t)[0]);
     if (!d) return -EBADF;
-    int flags = flags_of(t);
-    if (t->call.stage == TRYING && !t->call.cleanup) {
-        bool is_socket = descriptor_is_socket(d);
-        if ((PEEK(d->is_local) || !is_socket) && message_of(t).msg_controllen) descriptors_shared();
-        if (flags & MSG_DONTWAIT || descriptor_never_waits(d)) return call_at_once(number_of(t), a);
-        if (!is_socket || flags & (MSG_FASTOPEN | MSG_ZEROCOPY | MSG_OOB)) {
-            t->call.stage = IN_KERNEL;
-        } else if (PEEK(d->kind) == KIND_DATAGRAM && message_of(t).msg_name) {
-            /* poll knows nothing of the receiver that this one datagram is for. */
-            long result = try_whole(t, d, (int)a[0]);
-            if (result != -EAGAIN) return result;
-            t->call.stage = IN_KERNEL;
-        }
-    }
-    return transfer(t, d, WRITER);
+    struct transfer transfer = transfer_of(t);
+    bool is_socket = descriptor_is_socket(d);
+    if ((PEEK(d->is_local) || !is_socket) && message_of(t, &transfer).msg_controllen)
+        descriptors_shared();
+    if (transfer.flags & MSG_DONTWAIT || descriptor_never_waits(d))
+        return call_at_once(number_of(t), arguments_of(t));
+    if (!is_socket || transfer.flags & (MSG_FASTOPEN | MSG_ZEROCOPY | MSG_OOB))
+        return io_leave_to_kernel(t, d);
+    if (UNLIKELY(PEEK(d->kind) == KIND_DATAGRAM) && message_of(t, &transfer).msg_name)
+        return io_start(t, d, WRITER, attempt_addressed_write, 0);
+    return start_write(t, d, &transfer);
 }

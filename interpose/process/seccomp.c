@@ -75,11 +75,11 @@ APART void seccomp_judge(struct thread *t) {
 
 /* Parking a G on a descriptor takes other calls than the one that it made. */
 static const uint16_t parking_calls[] = {
-    SYS_read,       SYS_write,    SYS_readv,     SYS_writev,   SYS_recvfrom, SYS_sendto,
-    SYS_recvmsg,    SYS_sendmsg,  SYS_preadv2,   SYS_pwritev2, SYS_poll,     SYS_ppoll,
-    SYS_select,     SYS_pselect6, SYS_fcntl,     SYS_statx,    SYS_openat,   SYS_epoll_ctl,
-    SYS_getsockopt, SYS_close,    SYS_ioctl,     SYS_vmsplice, SYS_lseek,    SYS_pread64,
-    SYS_getcwd,     SYS_getpgrp,  SYS_epoll_wait};
+    SYS_read,   SYS_write,     SYS_readv,      SYS_writev,  SYS_recvfrom,
+    SYS_sendto, SYS_recvmsg,   SYS_sendmsg,    SYS_preadv2, SYS_pwritev2,
+    SYS_poll,   SYS_ppoll,     SYS_pselect6,   SYS_fcntl,   SYS_statx,
+    SYS_openat, SYS_epoll_ctl, SYS_getsockopt, SYS_close,   SYS_ioctl,
+    SYS_lseek,  SYS_pread64,   SYS_getcwd,     SYS_getpgrp, SYS_epoll_wait};
 
 static bool allows_parking(const struct filter *filter) {
     return filters_allow(filter, parking_calls, COUNT_OF(parking_calls));
@@ -87,7 +87,7 @@ static bool allows_parking(const struct filter *filter) {
 
 void seccomp_adopt(struct thread *t) {
     for (size_t i = 0; i < COUNT_OF(parking_calls); i++)
-        t->verbatim |= sandbox_refuses(parking_calls[i]) && parking_calls[i] != SYS_vmsplice;
+        t->verbatim |= sandbox_refuses(parking_calls[i]);
 }
 
 static bool allows_patching(const struct filter *filter) {

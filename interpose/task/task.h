@@ -6,6 +6,7 @@
  * is found by its tid is locked, and does not exit until it is unlocked. */
 #pragma once
 #include "interpose/arch/arch.h"
+#include "interpose/task/io_wait.h"
 #include "interpose/task/options.h"
 #include "runtime/wait/netpoll.h"
 
@@ -49,14 +50,15 @@ struct call {
     long (*handler)(struct thread *t);
     void (*cleanup)(struct thread *t); /* runs when it ends, however it does */
     nanos until;                       /* on `clock` */
-    long progress;                     /* the handler's own */
+    nanos now;                         /* when `until` was set, unless it has parked since; or 0 */
+    long progress, kept;               /* the handler's own */
     uint8_t stage;                     /* the handler's own */
     uint8_t clock;
     uint8_t bound;                /* that its path has been found to lead to, or 0 */
     _Atomic bool polls_in_kernel; /* so a signal for a signalfd must interrupt it */
     bool waited;
-    bool is_poll;   /* it waits as a read does, but takes no notice of O_NONBLOCK */
-    bool committed; /* it has had an effect, and no signal may end it */
+    bool tries_only; /* for a coroutine: it must neither park nor wait in the kernel */
+    bool committed;  /* it has had an effect, and no signal may end it */
 };
 
 /* The bucket's lock guards a waiter, until `woken` is set. */
@@ -104,17 +106,15 @@ struct thread {
             struct futex_waiter *each;
             _Atomic uint32_t doorbell;
         } futexes;
-        struct {
-            struct poll_waiter one, *many;
-            size_t count;
-            uint16_t generation; /* of the source that `one` has joined */
-        } io;
+        struct io_wait io;
     } wait;
     const struct filter *_Atomic filter; /* seccomp */
     bool verbatim; /* descriptor calls reach the kernel as they are, and block its M */
     struct thread_signals signals;
     uintptr_t tid_word, robust_list;
     struct stack *fresh_stack; /* for the thread that it is creating */
+    _Atomic uint32_t bell;     /* moves when one of its waiting coroutines may be ready */
+    uint32_t bell_heard;
     uint32_t tid_holds;
     _Atomic bool has_resource; /* is locked for BARROW_LOCK_RESOURCE, with or without `tid_holds` */
     uint64_t timer_slack;      /* 0: the M's */

@@ -1,4 +1,5 @@
 #include "runtime/wait/netpoll.h"
+#include "runtime/base/pool.h"
 #include "runtime/core/wake.h"
 
 #include <sys/eventfd.h>
@@ -17,10 +18,16 @@ enum {
 /* barrow's own sources. Their events carry these numbers in place of a pointer. */
 enum own_source { KICK, SIGNALS, WALL_CLOCK, OWN_SOURCES };
 
+/* A source keeps one for each G that has listened to it, until it is forgotten. */
+struct poll_listener {
+    struct poll_listener *next;
+    struct g *g;
+    _Atomic uint32_t *bell; /* NULL once it has rung */
+};
+
 static struct {
     struct hidden_fd epoll, own[OWN_SOURCES];
-    _Alignas(CACHE_LINE) _Atomic uint64_t stamp;
-    _Atomic nanos last_asked;
+    _Alignas(CACHE_LINE) _Atomic nanos last_asked;
 } netpoll PER_PROCESS;
 
 static long control(int operation, int fd, uint32_t events, uint64_t data) {
@@ -67,15 +74,11 @@ void netpoll_stop(void) {
     if (netpoll.epoll.open) hidden_fd_close(&netpoll.epoll);
 }
 
-uint64_t netpoll_stamp(void) { return netpoll.stamp; }
-
-bool netpoll_has_news(const struct poll_waiter *waiter, uint64_t stamp) {
-    struct poll_source *source = waiter->source;
-    return ((waiter->events & OUTPUT) && source->stamps[WRITER] > stamp) ||
-           (waiter->events != EPOLLOUT && source->stamps[READER] > stamp);
-}
-
 static long arm(struct poll_source *source, uint32_t events) {
+    if (UNLIKELY(source->suspensions)) {
+        STORE(source->armed, events);
+        return 0;
+    }
     uint64_t data = (uintptr_t)source | (uint64_t)source->generation << GENERATION_SHIFT;
     long result = control(source->added ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, source->fd, events, data);
     /* The number may have been closed or reused where barrow could not see it. */
@@ -87,7 +90,7 @@ static long arm(struct poll_source *source, uint32_t events) {
 }
 
 long netpoll_join(struct poll_source *source, struct poll_waiter *waiter) {
-    if (UNLIKELY(source->barred)) return -EINVAL;
+    if (UNLIKELY(PEEK(source->barred))) return -EINVAL;
     uint32_t armed = PEEK(source->armed);
     uint32_t wanted = armed | FAILURES | (waiter->events & INPUT ? INPUT : 0) |
                       (waiter->events & OUTPUT ? OUTPUT : 0);
@@ -117,27 +120,93 @@ bool netpoll_has_waiters(const struct poll_source *source) {
            source->waiters[POLLER].first;
 }
 
-void netpoll_suspend(struct poll_source *source) {
+bool netpoll_listen(const struct poll_waiter *waiter, _Atomic uint32_t *bell) {
+    struct poll_source *source = waiter->source;
+    struct poll_listener *listener = source->listeners;
+    while (listener && listener->g != waiter->g) listener = listener->next;
+    if (!listener) {
+        if (!(listener = memory_take(sizeof *listener))) return false;
+        *listener = (struct poll_listener){.next = source->listeners, .g = waiter->g};
+        source->listeners = listener;
+    }
+    listener->bell = bell;
+    return true;
+}
+
+/* Returns whether anybody was listening. */
+static bool count_and_ring(struct poll_source *source) {
+    bool heeded = false;
+    RELEASE(source->count, PEEK(source->count) + 1); /* pairs with netpoll_count */
+    for (struct poll_listener *each = source->listeners; UNLIKELY(each); each = each->next) {
+        if (!each->bell) continue;
+        ++*each->bell;
+        each->bell = NULL;
+        g_wake_behind(each->g);
+        heeded = true;
+    }
+    return heeded;
+}
+
+void netpoll_stir(struct poll_source *source) {
+    STORE(source->readable_since, 0);
+    count_and_ring(source);
+    for (enum role role = READER; role < ROLES; role++)
+        FOR_EACH (waiter, &source->waiters[role], struct poll_waiter, link)
+            g_wake_behind(waiter->g);
+}
+
+static void take_out(struct poll_source *source) {
     if (source->added) control(EPOLL_CTL_DEL, source->fd, 0, 0);
     source->added = false;
 }
 
-void netpoll_resume(struct poll_source *source, int fd) {
-    netpoll_suspend(source);
+/* If epoll refuses it now, the waiters find that out when they join again. */
+static void put_back(struct poll_source *source) {
+    if (source->armed && arm(source, source->armed) < 0) netpoll_bar(source);
+}
+
+void netpoll_suspend(struct poll_source *source) {
+    source->suspensions++;
+    take_out(source);
+}
+
+void netpoll_resume(struct poll_source *source) {
+    if (--source->suspensions == 0) put_back(source);
+}
+
+void netpoll_move(struct poll_source *source, int fd) {
+    take_out(source);
     source->fd = fd;
-    if (source->armed) arm(source, source->armed);
+    STORE(source->readable_since, 0);
+    put_back(source);
+}
+
+bool netpoll_bar(struct poll_source *source) {
+    bool was_in = source->added;
+    if (PEEK(source->barred)) return false;
+    take_out(source);
+    STORE(source->armed, 0);
+    STORE(source->barred, true);
+    netpoll_stir(source);
+    return was_in;
 }
 
 void netpoll_forget(struct poll_source *source, bool file_ends) {
-    if (!file_ends) netpoll_suspend(source);
-    source->added = source->barred = false;
+    if (!file_ends) take_out(source);
+    source->added = false;
     source->unheeded = 0;
+    STORE(source->barred, false);
     STORE(source->armed, 0);
     STORE(source->sticky_events, 0);
-    source->generation++;
+    RELEASE(source->generation, PEEK(source->generation) + 1);
+    netpoll_stir(source);
+    for (struct poll_listener *listener; (listener = source->listeners);) {
+        source->listeners = listener->next;
+        memory_give(listener, sizeof *listener);
+    }
 }
 
-void netpoll_harvest(struct netpoll_batch *batch, nanos timeout) {
+static void harvest(struct netpoll_batch *batch, nanos now, nanos timeout) {
     struct timespec length = timespec_of(timeout);
     int epoll = PEEK(netpoll.epoll.number), most = (int)COUNT_OF(batch->events);
     long count = timeout == 0 || timeout == NEVER
@@ -145,19 +214,20 @@ void netpoll_harvest(struct netpoll_batch *batch, nanos timeout) {
                      : sys(SYS_epoll_pwait2, epoll, batch->events, most, &length);
     COUNT_EVENT(m_self(), POLLS);
     batch->count = (int)MAX(count, 0);
-    if (count > 0) batch->stamp = ++netpoll.stamp;
+    batch->began = now;
 }
 
-static void stamp_and_wake(struct poll_source *source, uint32_t events, uint64_t stamp) {
-    bool heeded = false;
+void netpoll_harvest(struct netpoll_batch *batch, nanos timeout) {
+    harvest(batch, clock_now(), timeout);
+}
+
+static void note_and_wake(struct poll_source *source, uint32_t events, nanos began) {
     STORE(source->sticky_events,
           PEEK(source->sticky_events) | (events & (FAILURES | EPOLLRDHUP | EPOLLPRI)));
-    for (enum role role = READER; role <= WRITER; role++) {
-        if (!(events & (FAILURES | (role == READER ? INPUT : OUTPUT)))) continue;
-        /* Pairs with netpoll_has_news, which a G that has joined calls without the lock. */
-        if (stamp > PEEK(source->stamps[role])) RELEASE(source->stamps[role], stamp);
-        heeded |= wake_first(source, role);
-    }
+    STORE(source->readable_since, events & EPOLLIN ? began : 0);
+    bool heeded = count_and_ring(source);
+    if (events & (FAILURES | INPUT)) heeded |= wake_first(source, READER);
+    if (events & (FAILURES | OUTPUT)) heeded |= wake_first(source, WRITER);
     FOR_EACH (poller, &source->waiters[POLLER], struct poll_waiter, link) {
         if (!(events & (poller->events | FAILURES))) continue;
         g_wake_behind(poller->g);
@@ -165,7 +235,7 @@ static void stamp_and_wake(struct poll_source *source, uint32_t events, uint64_t
     }
     source->unheeded = heeded ? 0 : source->unheeded + 1;
     if (source->unheeded >= MOST_UNHEEDED && !netpoll_has_waiters(source)) {
-        netpoll_suspend(source);
+        take_out(source);
         STORE(source->armed, 0);
     }
 }
@@ -191,7 +261,7 @@ void netpoll_deliver(const struct netpoll_batch *batch) {
         struct poll_source *source = (void *)(data & ((1UL << GENERATION_SHIFT) - 1));
         lock(&source->lock);
         if (PEEK(source->generation) == data >> GENERATION_SHIFT)
-            stamp_and_wake(source, batch->events[i].events, batch->stamp);
+            note_and_wake(source, batch->events[i].events, batch->began);
         unlock(&source->lock);
     }
 }
@@ -199,7 +269,7 @@ void netpoll_deliver(const struct netpoll_batch *batch) {
 APART void netpoll_once(nanos now) {
     struct netpoll_batch batch;
     STORE(netpoll.last_asked, now);
-    netpoll_harvest(&batch, 0);
+    harvest(&batch, now, 0);
     netpoll_deliver(&batch);
 }
 

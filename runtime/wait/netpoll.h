@@ -1,7 +1,7 @@
 /* The netpoller: one edge-triggered epoll instance, and the Gs that wait on each descriptor.
  *
- * A G notes netpoll_stamp, tries its call, and if that would block, joins the descriptor's waiters.
- * Each batch of events gets a new stamp, so joining can tell whether an edge came in between. */
+ * Each source counts its events. A G notes that count, tries its call, and if that would block,
+ * joins the source's waiters. A count that has moved by then says that an edge came in between. */
 #pragma once
 #include "runtime/base/hidden_fd.h"
 #include "runtime/core/park.h"
@@ -12,18 +12,23 @@
  * threads in accept cost no more than one. Pollers consume nothing, and are all woken. */
 enum role { READER, WRITER, POLLER, ROLES };
 
+/* The lock guards every change. */
 struct poll_source {
     void *pool_link;
     struct lock lock;
     _Atomic int fd;
+    _Atomic uint32_t count;         /* of events, and of anything else that is worth a new try */
     _Atomic uint16_t generation;    /* changes when the structure stops meaning this open file */
     uint8_t unheeded;               /* events in a row that found nobody waiting */
     bool added;                     /* to the epoll instance */
-    bool barred;                    /* from it */
+    _Atomic bool barred;            /* from it */
+    uint16_t suspensions;           /* see netpoll_suspend */
     _Atomic uint32_t armed;         /* events asked for */
     _Atomic uint32_t sticky_events; /* errors, hang-ups and urgent data ever seen */
-    _Atomic uint64_t stamps[2];     /* of the last event for a READER and for a WRITER */
+    /* If not 0, the kernel has found it readable since this time. Any reader may clear it. */
+    _Atomic nanos readable_since;
     struct list waiters[ROLES];
+    struct poll_listener *listeners;
 };
 
 struct poll_waiter {
@@ -36,26 +41,40 @@ struct poll_waiter {
 
 struct netpoll_batch {
     int count;
-    uint64_t stamp;
+    nanos began; /* the kernel looked at each source after this */
     struct epoll_event events[128];
 };
 
 bool netpoll_start(void);
 void netpoll_stop(void);
 
-uint64_t netpoll_stamp(void);
+static inline uint32_t netpoll_count(const struct poll_source *source) {
+    return ACQUIRE(source->count);
+}
 
-/* Whether the waiter's events may have come since that stamp was noted. */
-bool netpoll_has_news(const struct poll_waiter *waiter, uint64_t stamp);
+/* The rest, down to netpoll_forget, need the source's lock. */
 
-/* These need the source's lock. Joining returns 0, or why epoll refuses the descriptor. */
+/* Returns 0, or why epoll refuses the descriptor. */
 long netpoll_join(struct poll_source *source, struct poll_waiter *waiter);
 void netpoll_leave(struct poll_waiter *waiter);
 bool netpoll_has_waiters(const struct poll_source *source);
 
-/* In between, the kernel does not look at the open file. Resuming follows it to any number. */
+/* For a waiter that is about to leave, while its G goes on with other work: when the count next
+ * moves, so does `bell`, and the G is woken. Both may be stale by then. False without memory. */
+bool netpoll_listen(const struct poll_waiter *waiter, _Atomic uint32_t *bell);
+
+/* Has everybody try again, for a change of which the kernel gives no event. */
+void netpoll_stir(struct poll_source *source);
+
+/* In between, the kernel does not look at the open file. They nest. */
 void netpoll_suspend(struct poll_source *source);
-void netpoll_resume(struct poll_source *source, int fd);
+void netpoll_resume(struct poll_source *source);
+
+/* Follows the open file to another number. */
+void netpoll_move(struct poll_source *source, int fd);
+
+/* Keeps it out until it is forgotten. False if it was not in. */
+bool netpoll_bar(struct poll_source *source);
 
 /* Before a close. If that will end the file, the kernel need not be told. */
 void netpoll_forget(struct poll_source *source, bool file_ends);

@@ -24,7 +24,8 @@ static void give(struct poll_source *source, uint64_t count) {
 static bool take(struct actor *self, struct poll_source *source, enum role role) {
     struct poll_waiter *waiter = &waiters[self->index];
     for (;;) {
-        uint64_t stamp = netpoll_stamp(), count;
+        uint32_t seen = netpoll_count(source);
+        uint64_t count;
         bool got = sys(SYS_read, source->fd, &count, sizeof count) > 0;
         lock(&source->lock);
         if (got && waiter->source) netpoll_leave(waiter);
@@ -34,7 +35,7 @@ static bool take(struct actor *self, struct poll_source *source, enum role role)
         }
         unlock(&source->lock);
         taken += got;
-        if (got || !netpoll_has_news(waiter, stamp)) return got;
+        if (got || netpoll_count(source) == seen) return got;
     }
 }
 
@@ -101,7 +102,7 @@ TEST(one_edge_wakes_every_poller) { play_crowd(POLLER, NULL); }
 static void renumber(void) {
     int old = sources[0].fd;
     lock(&sources[0].lock);
-    netpoll_resume(&sources[0], (int)sys(SYS_dup, old));
+    netpoll_move(&sources[0], (int)sys(SYS_dup, old));
     unlock(&sources[0].lock);
     sys(SYS_close, old);
 }
@@ -118,18 +119,18 @@ TEST(the_netpoller_survives_a_move_of_its_descriptors) { play_crowd(READER, move
 static void cast_stale_event(void) {
     struct poll_source *source = &sources[0];
     struct poll_waiter waiter = {.g = m_self()->current, .events = EPOLLIN, .role = READER};
-    struct netpoll_batch batch = {1, netpoll_stamp() + 1, {{EPOLLIN, {.ptr = source}}}};
+    struct netpoll_batch batch = {1, SECOND, {{EPOLLIN, {.ptr = source}}}};
     netpoll_deliver(&batch);
-    CHECK(source->stamps[READER] == batch.stamp && !source->stamps[WRITER]);
+    CHECK(netpoll_count(source) == 1 && source->readable_since == SECOND);
 
     lock(&source->lock);
     netpoll_forget(source, true);
     source->fd = (int)sys(SYS_open, "/", O_RDONLY);
     CHECK(netpoll_join(source, &waiter) == -EPERM && !waiter.source);
     unlock(&source->lock);
-    batch.stamp++;
+    uint32_t seen = netpoll_count(source);
     netpoll_deliver(&batch);
-    CHECK(source->stamps[READER] < batch.stamp);
+    CHECK(netpoll_count(source) == seen && !source->readable_since);
 }
 
 TEST(an_event_for_a_closed_file_is_dropped) {
