@@ -5,7 +5,7 @@
 
 start_ready "$BARROW" run "$SCENES/shop"
 barrow why "$PID"
-shows 'Deadlock: 2 Gs' 'mutex shop::till' 'at shop::sell \(shop.cpp:' '200 Gs created by shop::hire'
+shows '^Deadlock: ' 'mutex shop::till' 'at shop::sell \(shop.cpp:'
 barrow dump --json "$PID"
 holds 'j["groups"][0]["count"] == 200'
 holds 'j["groups"][0]["created_by"].startswith("shop::hire (shop.cpp:")'

@@ -1,12 +1,12 @@
 #!/bin/bash
-# why names leaks and coroutines that block, on barrow and off it.
+# why calls an idle crowd healthy and names coroutines that block, on barrow and off it.
 # shellcheck source=tests/command/lib.sh
 . "$(dirname "$0")/lib.sh"
 
 for mode in native active; do
     why $mode crowd 300
-    shows 'Possible leak: 300 ' await_work
-    if [[ $mode == native ]]; then shows 'On barrow it would need about'; else shows hire_crowd; fi
+    shows '^Healthy: .* 300 threads wait in await_work for work'
+    [[ $mode == active ]] || shows "run barrow doctor $PID"
     [[ $(<out) != *"1 thread in"* ]] || fail "one idle thread among hundreds was shown"
     why $mode coroutines 3
     shows BARROW_COROUTINES=yield serve_client

@@ -8,15 +8,17 @@ for mode in native active; do
     barrow why --json "$PID"
     holds 'j["causes"][0]["threads"] == 9 and j["causes"][0]["call"] == "flock"'
     holds '"/lock" in j["causes"][0]["target"] and "another party" in j["causes"][0]["advice"]'
-    holds 'j["findings"] == []'
+    holds 'j["findings"] == [] and j["verdict"]["kind"] == "file_lock"'
     why $mode fifo 9
-    shows '9 threads in open' 'another party'
+    shows '9 threads in open' 'to open the FIFO .*whose other end nobody has opened'
 done
 
 BARROW_MAXTHREADS=20 why active file_lock 50
-shows 'threads in flock and [0-9]+ Gs queued behind' 'BARROW_MAXTHREADS allows 20'
+shows '50 threads in flock, [0-9]+ of them queued' 'BARROW_MAXTHREADS allows 20'
 why active foreign 300
-shows '256 threads in read' '44 Gs queued for foreign call[^<]* at call_foreign' 'Each foreign call'
-[[ $(<out) != *leak* ]] || fail "Gs in foreign calls were called a leak"
+shows '[0-9]+ threads in read' 'call_foreign'
+barrow why --json "$PID"
+holds 'sum(c["threads"] + c["queued"] for c in j["causes"] if "Each foreign call" in c["advice"]) == 300'
+[[ $(<out) != *Leak* ]] || fail "Gs in foreign calls were called a leak"
 why active locked 5
 shows 'Locked to a kernel thread: 5 Gs' 'priority'

@@ -5,9 +5,9 @@
 
 for mode in native active; do
     why $mode hog 3
-    shows 'CPU hog: 3 ' burn_cpu
+    shows '^CPU hog: 3 ' burn_cpu
     why $mode loaded 64
-    [[ $(<out) != *"CPU hog"* ]] || fail "threads that keep waiting were called hogs"
+    shows '^Healthy'
 done
 
 why active hog 5

@@ -5,11 +5,15 @@
 
 for mode in native active; do
     why $mode deadlock
-    shows 'Deadlock: 2 ' 'mutex accounts' 'mutex ledger' take_both
+    shows '^Deadlock: ' 'mutex accounts' 'mutex ledger' take_both
+    barrow why --json "$PID"
+    holds 'j["verdict"]["threads"] == 2 and [(f["kind"], f["count"]) for f in j["findings"]] == [("deadlock", 2)]'
     why $mode join_deadlock
-    shows 'Deadlock: 2 ' 'rwlock table' 'the exit of'
+    shows '^Deadlock: ' 'rwlock table' 'the exit of'
     why $mode convoy 20
-    shows 'Lock convoy: 20 [a-zA-Z]+ behind mutex ledger' 'held by .* in read on pipe' read_under_lock
+    shows '^20 threads .* read_under_lock for mutex ledger. It is held by .* to read from pipe'
+    barrow why --json "$PID"
+    holds '[(f["kind"], f["count"], len(f["witnesses"])) for f in j["findings"]] == [("convoy", 20, 2)]'
     why $mode abandoned
-    shows 'Abandoned lock'
+    shows 'mutex ledger. Its holder, thread [0-9]+, has exited'
 done

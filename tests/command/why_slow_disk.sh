@@ -23,6 +23,7 @@ for mode in native active; do
     fi
 
     # A disk that hangs outright must not hang the command.
+    at_exit kill -CONT "$SLOWFS"
     kill -STOP "$SLOWFS"
     LIMIT=10 barrow why --json "$PID"
     holds "j['state'] == '$mode' and j['causes'][0]['mount'] == '$SLOW'"
@@ -32,7 +33,7 @@ for mode in native active; do
     [[ $mode == native ]] || holds 'sum(c["queued"] for c in j["causes"]) > 300'
     barrow why "$PID"
     fits_one_screen
-    shows "$SLOW \(fuse" write_logs 'open|fsync'
+    shows "$SLOW \(fuse" write_logs 'open|fsync|rename'
     kill -CONT "$SLOWFS"
     end_job KILL "$PID" || true
 done

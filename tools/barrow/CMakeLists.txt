@@ -4,7 +4,10 @@
 #   target/    reading another process: /proc, ptrace, and the layouts of barrow_layout.h
 #   stacks/    unwinding and symbols
 #   languages/ the frames, names and locks of Java and Python
-#   report/    a snapshot of every thread, and what can be concluded from it
+#   report/    a snapshot of every thread
+#   graph/     who waits for whom, over a few snapshots
+#   verdict/   which of those waits are trouble, in words
+#   documents/ what why and dump say, as JSON and as text
 #   monitor/   following a process over time, without stacks
 #   top/       the screen of barrow top
 #   formats/   files for other tools: pprof, Perfetto, Prometheus

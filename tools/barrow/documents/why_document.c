@@ -3,14 +3,10 @@
 #include "base/text.h"
 #include "report/causes.h"
 #include "report/describe.h"
-#include "report/findings.h"
 #include "report/need.h"
-#include "verdict/verdict.h"
+#include "verdict/findings.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-enum { KERNEL_STACK_KIB = 16 };
 
 /* What the threads of a cause have in common: one file, or else their mount. */
 static const char *target_of(const struct snapshot *snapshot, const struct group *cause) {
@@ -18,15 +14,14 @@ static const char *target_of(const struct snapshot *snapshot, const struct group
     return mount && cause->targets_differ ? mount->name : describe_target(snapshot, cause->example);
 }
 
+/* One look misses the threads that a program locks, or blocks only now and then, so no number is
+ * promised here. */
 static const char *saving_of(const struct snapshot *snapshot, size_t needed) {
-    if (needed >= snapshot->count) return "barrow would save it no kernel threads as it is now.";
+    if (needed >= snapshot->count) return "";
     if (!modules_include_glibc(&snapshot->modules))
         return "barrow cannot run this program, since it is static or does not use glibc.";
-    size_t saved = snapshot->count - needed;
-    return text_format("On barrow it would need about %s, saving %s and %.1f MiB of kernel stacks. "
-                       "barrow doctor %d says whether it can run there.",
-                       text_count(needed, "kernel thread"), text_number(saved),
-                       (double)saved * KERNEL_STACK_KIB / 1024, snapshot->process.pid);
+    return text_format("To learn what barrow would save it, run barrow doctor %d.",
+                       snapshot->process.pid);
 }
 
 static const char *heading_of(const struct group *cause) {
@@ -65,7 +60,7 @@ static void put_code(json_object *object, const struct thread *thread) {
 }
 
 static void put_cause(json_object *object, const struct snapshot *snapshot,
-                      const struct group *cause, const bool *in_verdict) {
+                      const struct group *cause, const struct verdict *verdict) {
     const struct thread *thread = cause->example;
     const struct mount *mount = thread->call.mount;
     put_number(object, "threads", cause->kernel_threads);
@@ -80,7 +75,10 @@ static void put_cause(json_object *object, const struct snapshot *snapshot,
     put_text(object, "advice", cause_advice(snapshot, thread));
     put_text(object, "text", heading_of(cause));
     put_text(object, "on", place_of(snapshot, cause));
-    put_flag(object, "in_verdict", in_verdict[thread - snapshot->threads]);
+    /* A queue for kernel threads is worth showing even where it is no trouble yet. */
+    bool is_healthy = !strcmp(verdict->all[0].kind, "healthy");
+    put_flag(object, "in_verdict",
+             !(is_healthy && cause->queued) && diagnosis_involves(&verdict->all[0], thread));
 }
 
 static void put_finding(json_object *object, const struct finding *finding) {
@@ -88,6 +86,7 @@ static void put_finding(json_object *object, const struct finding *finding) {
     put_number(object, "count", finding->count);
     put_text(object, "text", finding->text);
     put_text(object, "advice", finding->advice);
+    put_flag(object, "in_verdict", finding->in_verdict);
     json_object *witnesses = put_array(object, "witnesses");
     for (size_t i = 0; i < finding->witness_count; i++) {
         const struct thread *thread = finding->witnesses[i].thread;
@@ -149,23 +148,15 @@ static void put_counts(json_object *document, const struct snapshot *snapshot,
 json_object *why_document(struct snapshot *snapshot) {
     struct verdict verdict = verdict_of(snapshot);
     struct groups causes = causes_of(snapshot);
-    struct findings findings = findings_of(snapshot);
+    struct findings findings = findings_of(snapshot, &verdict);
     json_object *document = json_of_snapshot(snapshot);
     put_diagnosis(put_object(document, "verdict"), &verdict.all[0]);
     json_object *array = put_array(document, "also");
     for (size_t i = 1; i < verdict.count; i++) put_diagnosis(push_object(array), &verdict.all[i]);
     put_counts(document, snapshot, &causes);
-
-    bool *in_verdict = allocate(snapshot->count, sizeof *in_verdict);
-    for (size_t i = 0; i < verdict.all[0].link_count; i++) {
-        const struct group *threads = &verdict.all[0].chain[i].threads;
-        for (size_t j = 0; j < threads->count; j++)
-            in_verdict[threads->members[j] - snapshot->threads] = true;
-    }
     array = put_array(document, "causes");
     for (size_t i = 0; i < causes.count; i++)
-        put_cause(push_object(array), snapshot, &causes.all[i], in_verdict);
-    free(in_verdict);
+        put_cause(push_object(array), snapshot, &causes.all[i], &verdict);
     array = put_array(document, "findings");
     for (size_t i = 0; i < findings.count; i++) put_finding(push_object(array), &findings.all[i]);
     return document;

@@ -25,6 +25,7 @@ struct list {
 struct page {
     json_object *document, *verdict;
     bool all;
+    size_t stack_rows;
     struct list links, also, findings, causes;
 };
 
@@ -34,10 +35,12 @@ static void print_heading(FILE *out, enum colour which, const char *label, const
     fputs(colour(PLAIN), out);
 }
 
-/* Whole frames are dropped from the outer end, to fit one row. */
+/* Whole frames are dropped from the outer end, to fit the rows that a stack may have. */
 static void print_stack(FILE *out, const struct page *page, const char *label, const char *stack) {
     static const char between[] = " < ", more[] = " < ...";
     size_t room = screen_columns() - 1 - strlen(label);
+    /* A second row is not filled to its end, since rows break at spaces. */
+    if (page->stack_rows > 1) room += room * 2 / 3;
     if (!*stack) return;
     if (!page->all && strlen(stack) > room) {
         const char *end = strstr(stack, between) ?: stack + strlen(stack);
@@ -93,6 +96,7 @@ static void advise(FILE *out, struct map *given, json_object *source) {
     const char *advice = field_text(source, "advice");
     size_t before = given->count;
     if (*advice) map_insert(given, advice, strlen(advice));
+    if (given->count > before && !before) fputc('\n', out);
     if (given->count > before) print_wrapped(out, before ? "        " : "Advice: ", advice);
 }
 
@@ -103,8 +107,11 @@ static void print_advice(FILE *out, const struct page *page) {
     for (size_t i = 0; page->all && i < page->also.shown; i++)
         advise(out, &given, page->also.items[i]);
     for (size_t i = 0; i < page->findings.shown; i++) advise(out, &given, page->findings.items[i]);
-    for (size_t i = 0; i < page->causes.shown && i < 1; i++)
-        advise(out, &given, page->causes.items[i]);
+    /* What merely holds kernel threads needs no cure of its own beside a verdict, unless it queues.
+     */
+    if (page->causes.shown && (page->all || field_count(page->causes.items[0], "queued")))
+        advise(out, &given, page->causes.items[0]);
+    if (*saving && !given.count) fputc('\n', out);
     if (*saving) print_wrapped(out, "", saving);
     map_clear(&given);
 }
@@ -127,7 +134,6 @@ static void print_page(FILE *out, const struct page *page) {
     size_t hidden = hidden_in(&page->links) + hidden_in(&page->also) + hidden_in(&page->findings) +
                     hidden_in(&page->causes);
     if (hidden) print_heading(out, FAINT, "", text_format("(%zu more with --all)", hidden));
-    fputc('\n', out);
     print_advice(out, page);
 }
 
@@ -160,6 +166,7 @@ static void trim_to_screen(struct page *page) {
     show_at_most(&page->also, MOST_FINDINGS);
     while (causes->shown && involved_in(causes->items[causes->shown - 1]) * NOISE_RATIO < total)
         causes->shown--;
+    if (!fits_screen(page)) page->stack_rows = 1;
     const struct {
         struct list *list;
         size_t kept;
@@ -197,6 +204,7 @@ void why_print(json_object *document, bool all) {
     struct page page = {.document = document,
                         .verdict = verdict,
                         .all = all,
+                        .stack_rows = 2,
                         .links = list_of(verdict, "chain"),
                         .also = list_of(document, "also"),
                         .findings = list_of(document, "findings"),

@@ -10,6 +10,7 @@ void capture_call(struct snapshot *snapshot, long number, const uint64_t arg[6],
         [CALL_POLL] = BARROW_WAIT_POLL,   [CALL_SIGNAL] = BARROW_WAIT_SIGNAL};
     struct call *call = &thread->call;
     *call = call_describe(&snapshot->mounts, number, arg);
+    if (call->socket) snapshot->sockets = sockets_of(&snapshot->process);
     if (call->mount) call->mount->in_use = true;
     thread->wait = call->kind >= CALL_FUTEX ? wait_names[waits[call->kind]] : call_name(number);
 }
@@ -20,6 +21,8 @@ static void unwind_view(struct snapshot *snapshot, struct thread *thread) {
     thread->stack = languages_read_thread(snapshot->languages, thread->own_tid, futex, &view, trace,
                                           &thread->language);
     if (thread->language.name) thread->name = thread->language.name;
+    thread->trace = trace;
+    thread->stack_pointer = view.registers.rsp;
     thread->whole_stack = trace->complete;
     thread->in_coroutine = trace->in_coroutine;
 }

@@ -12,8 +12,7 @@ void capture_gs(struct snapshot *snapshot, enum capture_depth depth);
 /* Each is false if the thread has exited. */
 bool capture_kernel_thread(struct snapshot *snapshot, pid_t tid, enum capture_depth depth,
                            struct thread *thread);
-bool capture_g(struct snapshot *snapshot, uint64_t record, enum capture_depth depth,
-               struct thread *thread);
+bool capture_g(struct snapshot *snapshot, uint64_t record, struct thread *thread);
 
 /* Parts that both share. */
 void capture_call(struct snapshot *snapshot, long number, const uint64_t arg[6],

@@ -38,16 +38,18 @@ static void charge_to_bound(struct snapshot *snapshot, size_t index, struct thre
 static void describe_g(struct snapshot *snapshot, uint64_t record, const struct barrow_g *g,
                        struct thread *thread) {
     const struct process *process = &snapshot->process;
-    *thread = (struct thread){.tid = g->tid == process->inner_pid ? process->pid : g->tid,
-                              .own_tid = g->tid,
-                              .record = record,
-                              .name = *g->name ? text_clean(g->name) : process->name,
-                              .call.number = NO_CALL,
-                              .locks = g->locks,
-                              .waited = UNKNOWN_TIME,
-                              .age = process_time_since(process, g->created_at),
-                              .cpu_time = (int64_t)(g->cpu_time & INT64_MAX),
-                              .sleeps = g->wait_since};
+    *thread = (struct thread){
+        .tid = g->tid == process->inner_pid ? process->pid : g->tid,
+        .own_tid = g->tid,
+        .kernel_tid = g->state == BARROW_G_RUNNING || g->state == BARROW_G_IN_CALL ? g->m_tid : 0,
+        .record = record,
+        .name = *g->name ? text_clean(g->name) : process->name,
+        .call.number = NO_CALL,
+        .locks = g->locks,
+        .waited = UNKNOWN_TIME,
+        .age = process_time_since(process, g->created_at),
+        .cpu_time = (int64_t)(g->cpu_time & INT64_MAX),
+        .sleeps = g->wait_since};
     if (g->state == BARROW_G_RUNNING || g->state == BARROW_G_RUNNABLE) {
         thread->state = g->state == BARROW_G_RUNNING ? THREAD_RUNNING : THREAD_RUNNABLE;
         thread->wait = g->state == BARROW_G_RUNNING ? "running" : "runnable";
@@ -92,6 +94,18 @@ static bool choose_registers(void *context, struct interruption *interruption) {
     return true;
 }
 
+/* barrow cannot tell a G that runs from one that sleeps outside a system call, but the kernel can.
+ */
+static void note_page_fault(const struct process *process, pid_t tid, struct thread *thread) {
+    struct kernel_stat stat;
+    struct kernel_schedule schedule = kernel_thread_schedule(process, tid);
+    if (!kernel_thread_stat(process, tid, &stat) || stat.state == 't' || stat.state == 'T') return;
+    thread->state = THREAD_BLOCKED;
+    thread->wait = "page fault";
+    thread->waited = kernel_schedule_asleep_for(&schedule, stat.cpu);
+    thread->sleeps = schedule.sleeps;
+}
+
 /* Leaves no stack if the kernel thread has gone on to another G. */
 static void unwind_running(struct snapshot *snapshot, const struct barrow_g *g,
                            struct thread *thread) {
@@ -108,6 +122,7 @@ static void unwind_running(struct snapshot *snapshot, const struct barrow_g *g,
         if (interruption) capture_interrupted_stack(snapshot, interruption, thread);
     } else if (!modules_hold_barrow_at(&snapshot->modules, call.registers.rip)) {
         capture_stack(snapshot, &call.registers, true, thread);
+        if (call.number == NO_CALL && !process->stopped) note_page_fault(process, tid, thread);
     }
 }
 
@@ -137,11 +152,10 @@ static bool capture_from(struct snapshot *snapshot, uint64_t record, struct barr
     }
 }
 
-bool capture_g(struct snapshot *snapshot, uint64_t record, enum capture_depth depth,
-               struct thread *thread) {
+bool capture_g(struct snapshot *snapshot, uint64_t record, struct thread *thread) {
     struct barrow_g g;
     return layout_read_g(&snapshot->process.memory, record, &g) &&
-           capture_from(snapshot, record, g, depth, thread);
+           capture_from(snapshot, record, g, WITH_STACK, thread);
 }
 
 static void add_coroutine(void *context, const struct barrow_coroutine *coroutine,

@@ -13,7 +13,6 @@ static void describe_sleep(struct snapshot *snapshot, const struct kernel_call *
                            const struct kernel_stat *stat, struct thread *thread) {
     const struct process *process = &snapshot->process;
     thread->state = THREAD_BLOCKED;
-    thread->waited = kernel_thread_asleep_for(process, thread->tid, stat->cpu);
     if (call->number == NO_CALL) {
         thread->wait = stat->state == 'T' || stat->state == 't' ? "stopped" : "page fault";
     } else if (call->registers.rip == 0) { /* such as io_uring's, which never leave the kernel */
@@ -34,6 +33,7 @@ bool capture_kernel_thread(struct snapshot *snapshot, pid_t tid, enum capture_de
     struct kernel_call call, after;
     if (!kernel_thread_stat(process, tid, &stat)) return false;
     const struct thread running = {.tid = tid,
+                                   .kernel_tid = tid,
                                    .own_tid = kernel_thread_inner_id(process, tid),
                                    .name = text_clean(stat.name),
                                    .wait = "running",
@@ -44,10 +44,14 @@ bool capture_kernel_thread(struct snapshot *snapshot, pid_t tid, enum capture_de
     for (int tries = 0; tries < CAPTURE_TRIES; tries++) {
         if (!kernel_thread_call(process, tid, &call)) return false;
         *thread = running;
-        if (call.running)
-            thread->sleeps = kernel_thread_sleeps(process, tid);
-        else
+        struct kernel_schedule schedule = kernel_thread_schedule(process, tid);
+        thread->sleeps = schedule.sleeps;
+        thread->delay = schedule.delay;
+        if (schedule.cpu_time != UNKNOWN_TIME) thread->cpu_time = schedule.cpu_time;
+        if (!call.running) {
+            thread->waited = kernel_schedule_asleep_for(&schedule, stat.cpu);
             describe_sleep(snapshot, &call, &stat, thread);
+        }
         if (depth == WITHOUT_STACK) break;
         if (call.running) {
             const struct interruption *interruption = interrupt_thread(process, tid, NULL);

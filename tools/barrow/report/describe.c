@@ -22,8 +22,7 @@ const char *describe_frame(const struct frame *frame) {
 /* How much a frame tells: a name in the program most, then an address in it, then libc. */
 static int interest_of(const struct frame *frame) { return frame->system ? 0 : 1 + frame->named; }
 
-/* A C++ function's parameters would fill the line. */
-static const char *without_parameters(const char *function) {
+const char *describe_function(const char *function) {
     const char *end = strrchr(function, ')');
     if (end && strpbrk(end, ">}:")) return function; /* they are in the name, which has none */
     for (int depth = 0; end && end > function; end--) {
@@ -43,7 +42,7 @@ const char *describe_stack(const struct stack *stack, size_t most) {
     for (size_t i = 0; stack && i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
         if (interest_of(frame) < best) continue;
-        const char *next = without_parameters(frame->function);
+        const char *next = describe_function(frame->function);
         if (frame->file) next = with_source(next, frame);
         if (*text && strlen(text) + strlen(next) + strlen(" <  < ...") > most)
             return text_format("%s < ...", text);

@@ -5,6 +5,8 @@
 
 /* "write_logs (logstorm.c:32)" */
 const char *describe_frame(const struct frame *frame);
+/* A function's name without its parameters. */
+const char *describe_function(const char *function);
 /* The most telling frames, innermost first, in about `most` bytes; "" for no stack. */
 const char *describe_stack(const struct stack *stack, size_t most);
 /* The program's own innermost and outermost functions, or "". */

@@ -4,7 +4,7 @@ static uint64_t awaited_address(const struct thread *thread) {
     return thread->language.wait.kind ? thread->language.wait.address : thread->futex.address;
 }
 
-static void add_member(struct group *group, const struct thread *thread) {
+void group_add(struct group *group, const struct thread *thread) {
     *APPEND(group->members, group->count) = thread;
     const struct thread *first = group->members[0];
     if (!group->example || thread->waited > group->example->waited) group->example = thread;
@@ -31,7 +31,7 @@ struct groups groups_of(const struct snapshot *snapshot, group_by *classify) {
             (void)APPEND(groups.all, groups.count);
             position->value = (void *)groups.count;
         }
-        add_member(&groups.all[(size_t)position->value - 1], &snapshot->threads[i]);
+        group_add(&groups.all[(size_t)position->value - 1], &snapshot->threads[i]);
     }
     map_clear(&positions);
     sort(groups.all, groups.count, sizeof *groups.all, by_size);

@@ -16,6 +16,8 @@ struct group {
     bool targets_differ, names_differ;
 };
 
+void group_add(struct group *group, const struct thread *thread);
+
 struct groups {
     struct group *all; /* largest first */
     size_t count;

@@ -20,9 +20,10 @@ struct futex_wait {
 };
 
 struct thread {
-    pid_t tid;       /* as the user knows it */
-    pid_t own_tid;   /* as the program does, which differs in a container */
-    uint64_t record; /* the address of its G, or 0 */
+    pid_t tid;        /* as the user knows it */
+    pid_t own_tid;    /* as the program does, which differs in a container */
+    pid_t kernel_tid; /* of the kernel thread that it runs or blocks on, or 0 */
+    uint64_t record;  /* the address of its G, or 0 */
     enum thread_state state;
     const char *name;
     const char *wait; /* such as "futex", "fsync" or "running" */
@@ -33,11 +34,14 @@ struct thread {
     unsigned locks;                   /* enum barrow_lock */
     const struct stack *stack;
     const struct stack *created_by; /* NULL if unknown, as it always is without barrow */
-    bool whole_stack;               /* unwinding reached its end */
-    bool in_coroutine;              /* it is on a ucontext coroutine's stack */
-    bool is_coroutine;              /* it is no thread, but a coroutine that has yielded to wait */
+    const struct trace *trace;      /* of its native frames; NULL if there is no stack */
+    uint64_t stack_pointer;
+    bool whole_stack;  /* unwinding reached its end */
+    bool in_coroutine; /* it is on a ucontext coroutine's stack */
+    bool is_coroutine; /* it is no thread, but a coroutine that has yielded to wait */
     int64_t waited, age, cpu_time;
-    uint64_t sleeps; /* of a busy thread: changes whenever it waits */
+    int64_t delay;   /* how long it has waited for a processor; on barrow, part of `cpu_time` */
+    uint64_t sleeps; /* changes whenever it begins to wait */
 };
 
 struct snapshot {
@@ -46,17 +50,21 @@ struct snapshot {
     struct mounts mounts;
     struct modules modules;
     struct languages *languages;
+    const struct sockets *sockets; /* NULL unless a thread waits on one */
     bool on_barrow;
     struct thread *threads;
     size_t count, coroutines; /* `count` includes the coroutines */
     struct map by_own_tid;
+    int64_t taken_at, cpu_time; /* when the threads began to be read, and the process's by then */
 };
 
 /* Fails with one line. `pid` is as the user typed it. */
 struct snapshot *snapshot_take(const char *pid);
-/* Without a stack, and without stopping it. False if the thread has exited. */
-bool snapshot_look_again(struct snapshot *snapshot, const struct thread *thread,
-                         struct thread *now);
+/* Another look at the same process, or NULL if it has exited. */
+struct snapshot *snapshot_again(const struct snapshot *earlier);
+/* Another sight of one thread, as it runs. All such calls together wait a fifth of a second for
+ * that, and then give NULL. */
+const struct thread *snapshot_catch_running(struct snapshot *snapshot, const struct thread *thread);
 const struct thread *snapshot_find(const struct snapshot *snapshot, pid_t own_tid);
 
 bool thread_holds_kernel_thread(const struct thread *thread);

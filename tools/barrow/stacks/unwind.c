@@ -212,3 +212,10 @@ const struct trace *unwind(struct view *view) {
     if (view->repeatable) remember(memos, view, trace);
     return trace;
 }
+
+uint64_t unwind_function_start(const struct modules *modules, uint64_t address) {
+    static struct view view;
+    unw_proc_info_t info;
+    view_begin(&view, modules, &(struct barrow_registers){0}, true);
+    return unw_get_proc_info_by_ip(address_space(), address, &info, &view) == 0 ? info.start_ip : 0;
+}

@@ -1,10 +1,11 @@
 #include "target/calls.h"
 
 #include "base/text.h"
+#include "target/polled.h"
 #include "target/proc.h"
-#include "target/sockets.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -110,27 +111,62 @@ const char *call_name(long number) {
 }
 
 /* AT_STATX_DONT_SYNC answers from the kernel's cache, without a word to the filesystem. */
-static bool is_stored(const struct process *process, int descriptor) {
+static enum channel channel_at_path(const struct process *process, int descriptor) {
     char link[64];
     struct statx file;
     snprintf(link, sizeof link, "/proc/%d/fd/%d", process->live_tid, descriptor);
-    if (statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE, &file) != 0) return true;
-    return !S_ISFIFO(file.stx_mode) && !S_ISCHR(file.stx_mode);
+    if (statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE, &file) != 0) return CHANNEL_NONE;
+    return S_ISFIFO(file.stx_mode)  ? CHANNEL_PIPE
+           : S_ISCHR(file.stx_mode) ? CHANNEL_DEVICE
+                                    : CHANNEL_NONE;
 }
 
 static void describe_descriptor(struct mounts *mounts, int descriptor, struct call *call) {
     char path[PATH_MAX];
+    call->descriptor = descriptor;
+    if (mounts->process->core) call->target = text_format("descriptor %d", descriptor);
     if (!proc_descriptor_path(mounts->process->live_tid, descriptor, path, sizeof path)) return;
     if (text_starts_with(path, "socket:[")) {
         uint64_t inode = strtoull(path + strlen("socket:["), NULL, 10);
-        call->target = socket_description(mounts->process, inode);
+        call->channel = CHANNEL_SOCKET;
+        call->socket = sockets_find(sockets_of(mounts->process), inode);
+        call->target =
+            call->socket ? socket_description(call->socket) : text_format("socket %" PRIu64, inode);
         return;
     }
     call->target = text_clean(path);
-    if (path[0] != '/') return;
-    if (call->kind == CALL_READ || call->kind == CALL_WRITE)
-        if (is_stored(mounts->process, descriptor)) call->kind = CALL_FILE;
+    if (path[0] != '/') {
+        call->channel = text_starts_with(path, "pipe:") ? CHANNEL_PIPE : CHANNEL_EVENTS;
+        return;
+    }
+    bool transfers = call->kind == CALL_READ || call->kind == CALL_WRITE;
+    if (transfers || call->kind == CALL_POLL)
+        call->channel = channel_at_path(mounts->process, descriptor);
+    if (transfers && call->channel == CHANNEL_NONE) call->kind = CALL_FILE;
     if (call->kind == CALL_FILE) call->mount = mount_of_descriptor(mounts, descriptor);
+}
+
+/* A poll that includes a listener is the server's own loop. Otherwise a connection tells more than
+ * a pipe, which is often there only so that another thread can end the wait. */
+static int interest_of(const struct call *call) {
+    static const int by_role[] = {
+        [SOCKET_OTHER] = 2, [SOCKET_ACCEPTED] = 4, [SOCKET_DIALLED] = 5, [SOCKET_LISTENING] = 7};
+    if (!call->socket) return call->channel == CHANNEL_PIPE ? 3 : call->target != NULL;
+    bool is_owed = call->socket->role == SOCKET_DIALLED && socket_awaits_answer(call->socket);
+    return by_role[call->socket->role] + is_owed;
+}
+
+static void describe_polled(struct mounts *mounts, struct call *call) {
+    struct polled polled = polled_by(mounts->process, call->number, call->arg);
+    const struct call plain = *call;
+    if (polled.too_many) call->channel = CHANNEL_EVENTS;
+    if (polled.is_sleep) call->channel = CHANNEL_NOTHING_POLLED;
+    for (size_t i = 0; i < polled.count && !polled.too_many; i++) {
+        struct call each = plain;
+        each.for_writing = polled.all[i].for_writing;
+        describe_descriptor(mounts, polled.all[i].descriptor, &each);
+        if (interest_of(&each) > interest_of(call)) *call = each;
+    }
 }
 
 static void describe_path(struct mounts *mounts, int at, uint64_t address, struct call *call) {
@@ -155,11 +191,14 @@ static void describe_path(struct mounts *mounts, int at, uint64_t address, struc
 
 struct call call_describe(struct mounts *mounts, long number, const uint64_t arg[6]) {
     struct meaning meaning = meaning_of(number);
-    struct call call = {.number = number, .kind = meaning.kind};
+    struct call call = {
+        .number = number, .kind = meaning.kind, .for_writing = meaning.kind == CALL_WRITE};
     memcpy(call.arg, arg, sizeof call.arg);
     int first = (int)arg[0];
     switch (meaning.operand) {
-    case NOTHING: break;
+    case NOTHING:
+        if (call.kind == CALL_POLL) describe_polled(mounts, &call);
+        break;
     case DESCRIPTOR:
         /* close frees the number before it waits, and the number may be another file's by now. */
         if (number != SYS_close) describe_descriptor(mounts, first, &call);

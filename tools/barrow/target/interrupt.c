@@ -97,18 +97,21 @@ static void *trace(void *argument) {
     return useful ? result : NULL;
 }
 
+static int64_t time_left = SECOND;
+
+void interrupt_allow(int64_t time) { time_left = time; }
+
 const struct interruption *interrupt_thread(const struct process *process, pid_t tid,
                                             const struct while_stopped *step) {
     static struct interruption interruption;
-    static int64_t time_spent;
     if (process->core) {
         struct kernel_call call;
         if (!kernel_thread_call(process, tid, &call)) return NULL;
         interruption.registers = call.registers;
         return !step || step->call(step->context, &interruption) ? &interruption : NULL;
     }
-    if (time_spent > SECOND) return NULL;
-    time_spent -= monotonic_now();
+    if (time_left <= 0) return NULL;
+    time_left += monotonic_now();
     struct request request = {process, tid, step, &interruption};
     void *result = NULL;
     pthread_t tracer;
@@ -118,6 +121,6 @@ const struct interruption *interrupt_thread(const struct process *process, pid_t
     pthread_sigmask(SIG_BLOCK, &all, &before);
     if (pthread_create(&tracer, NULL, trace, &request) == 0) pthread_join(tracer, &result);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    time_spent += monotonic_now();
+    time_left -= monotonic_now();
     return result;
 }

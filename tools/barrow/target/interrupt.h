@@ -19,6 +19,8 @@ struct while_stopped {
  * The result lasts until the next call. `step` may be NULL. */
 const struct interruption *interrupt_thread(const struct process *process, pid_t tid,
                                             const struct while_stopped *step);
+/* Sets the time that further stops may take. */
+void interrupt_allow(int64_t time);
 
 struct user_regs_struct;
 struct barrow_registers registers_of(const struct user_regs_struct *registers);

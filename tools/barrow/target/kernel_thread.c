@@ -1,6 +1,7 @@
 #include "target/kernel_thread.h"
 
 #include "base/map.h"
+#include "base/text.h"
 #include "target/core.h"
 #include "target/proc.h"
 
@@ -44,7 +45,7 @@ static bool stat_in_core(const struct core *core, pid_t tid, struct kernel_stat 
 }
 
 bool kernel_thread_stat(const struct process *process, pid_t tid, struct kernel_stat *stat) {
-    enum { FIRST_NUMBER = 4, USER_TIME = 14, SYSTEM_TIME = 15, START_TIME = 22, PROCESSOR = 39 };
+    enum { PARENT = 4, USER_TIME = 14, SYSTEM_TIME = 15, START_TIME = 22, PROCESSOR = 39 };
     char text[1024];
     if (process->core) return stat_in_core(process->core, tid, stat);
     if (proc_read_thread(process->pid, tid, "stat", text, sizeof text) <= 0) return false;
@@ -56,21 +57,34 @@ bool kernel_thread_stat(const struct process *process, pid_t tid, struct kernel_
 
     int64_t fields[PROCESSOR + 1], tick = SECOND / sysconf(_SC_CLK_TCK);
     char *rest = close + 3;
-    for (int i = FIRST_NUMBER; i <= PROCESSOR; i++) fields[i] = strtoll(rest, &rest, 10);
+    for (int i = PARENT; i <= PROCESSOR; i++) fields[i] = strtoll(rest, &rest, 10);
     struct timespec now;
     clock_gettime(CLOCK_BOOTTIME, &now);
+    stat->parent = (pid_t)fields[PARENT];
     stat->cpu = (int)fields[PROCESSOR];
     stat->cpu_time = (fields[USER_TIME] + fields[SYSTEM_TIME]) * tick;
     stat->age = now.tv_sec * SECOND + now.tv_nsec - fields[START_TIME] * tick;
     return stat->state != 'Z' && stat->state != 'X';
 }
 
-/* When the thread last ran, by its processor's scheduler clock. */
-static int64_t last_ran(pid_t pid, pid_t tid) {
-    char text[512];
-    proc_read_thread(pid, tid, "sched", text, sizeof text);
-    const char *line = strstr(text, "\nse.exec_start"), *colon = line ? strchr(line, ':') : NULL;
+static int64_t milliseconds_after(const char *text, const char *label) {
+    const char *line = strstr(text, label), *colon = line ? strchr(line, ':') : NULL;
     return colon ? (int64_t)(strtod(colon + 1, NULL) * MILLISECOND) : UNKNOWN_TIME;
+}
+
+/* `last_ran` is by its processor's scheduler clock. A kernel may lack the file. */
+struct kernel_schedule kernel_thread_schedule(const struct process *process, pid_t tid) {
+    char text[8192];
+    bool known = proc_read_thread(process->pid, tid, "sched", text, sizeof text) > 0;
+    if (!known) proc_read_thread(process->pid, tid, "status", text, sizeof text);
+    const char *sleeps = known ? "nr_voluntary_switches" : "voluntary_ctxt_switches:";
+    struct kernel_schedule schedule = {.cpu_time =
+                                           milliseconds_after(text, "\nse.sum_exec_runtime"),
+                                       .last_ran = milliseconds_after(text, "\nse.exec_start"),
+                                       .sleeps = (uint64_t)proc_labelled_number(text, sleeps)};
+    proc_read_thread(process->pid, tid, "schedstat", text, sizeof text);
+    schedule.delay = strtoll(strchrnul(text, ' '), NULL, 10);
+    return schedule;
 }
 
 /* That clock leaves out interrupts and stolen time, so each processor's drifts from the rest. The
@@ -89,7 +103,9 @@ static int64_t scheduler_clock(int cpu) {
         if (sched_getaffinity(0, sizeof before, &before) != 0 ||
             sched_setaffinity(0, sizeof there, &there) != 0)
             return UNKNOWN_TIME;
-        clocks[cpu].reading = last_ran(getpid(), (pid_t)syscall(SYS_gettid));
+        clocks[cpu].reading =
+            kernel_thread_schedule(&(struct process){.pid = getpid()}, (pid_t)syscall(SYS_gettid))
+                .last_ran;
         clocks[cpu].read_at = monotonic_now();
         sched_setaffinity(0, sizeof before, &before);
     }
@@ -97,21 +113,25 @@ static int64_t scheduler_clock(int cpu) {
     return clocks[cpu].reading + monotonic_now() - clocks[cpu].read_at;
 }
 
-int64_t kernel_thread_asleep_for(const struct process *process, pid_t tid, int cpu) {
-    int64_t then = last_ran(process->pid, tid), now = scheduler_clock(cpu);
+int64_t kernel_schedule_asleep_for(const struct kernel_schedule *schedule, int cpu) {
+    int64_t then = schedule->last_ran, now = scheduler_clock(cpu);
     if (then <= 0 || now == UNKNOWN_TIME) return UNKNOWN_TIME;
     return now > then ? now - then : 0;
 }
 
-uint64_t kernel_thread_sleeps(const struct process *process, pid_t tid) {
-    char text[8192];
-    proc_read_thread(process->pid, tid, "status", text, sizeof text);
-    return (uint64_t)proc_labelled_number(text, "voluntary_ctxt_switches:");
+int64_t kernel_thread_asleep_for(const struct process *process, pid_t tid, int cpu) {
+    struct kernel_schedule schedule = kernel_thread_schedule(process, tid);
+    return kernel_schedule_asleep_for(&schedule, cpu);
+}
+
+const char *kernel_thread_sleeps_in(const struct process *process, pid_t tid) {
+    char function[64];
+    proc_read_thread(process->pid, tid, "wchan", function, sizeof function);
+    return text_clean(function);
 }
 
 bool kernel_thread_waits_in_fifo(const struct process *process, pid_t tid) {
-    char function[64];
-    proc_read_thread(process->pid, tid, "wchan", function, sizeof function);
+    const char *function = kernel_thread_sleeps_in(process, tid);
     return strstr(function, "wait_for_partner") || strstr(function, "fifo_open");
 }
 

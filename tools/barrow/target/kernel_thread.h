@@ -15,6 +15,7 @@ struct kernel_call {
 struct kernel_stat {
     char name[16];
     char state; /* as in ps */
+    pid_t parent;
     int cpu;
     int64_t cpu_time, age;
 };
@@ -24,10 +25,19 @@ bool kernel_thread_call(const struct process *process, pid_t tid, struct kernel_
 bool kernel_thread_stat(const struct process *process, pid_t tid, struct kernel_stat *stat);
 
 bool kernel_call_equal(const struct kernel_call *a, const struct kernel_call *b);
+
+struct kernel_schedule {
+    int64_t cpu_time, last_ran; /* each may be UNKNOWN_TIME */
+    int64_t delay;              /* how long it has been ready to run, in all, without a processor */
+    uint64_t sleeps;            /* how often it has left its processor by its own choice */
+};
+
+struct kernel_schedule kernel_thread_schedule(const struct process *process, pid_t tid);
 /* How long a sleeping thread has been off its processor, or UNKNOWN_TIME. */
+int64_t kernel_schedule_asleep_for(const struct kernel_schedule *schedule, int cpu);
 int64_t kernel_thread_asleep_for(const struct process *process, pid_t tid, int cpu);
-/* How often it has left its processor by its own choice. */
-uint64_t kernel_thread_sleeps(const struct process *process, pid_t tid);
+/* The function of the kernel's in which it sleeps, or "0". */
+const char *kernel_thread_sleeps_in(const struct process *process, pid_t tid);
 bool kernel_thread_waits_in_fifo(const struct process *process, pid_t tid);
 
 /* Between our ids and those of the process's namespace, which its memory holds. 0 if unknown. */

@@ -87,7 +87,7 @@ bool proc_list(pid_t pid, const char *name, int **numbers, size_t *count) {
 }
 
 /* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH */
-static struct mapping parse_mapping(char *line) {
+struct mapping proc_parse_mapping(char *line) {
     struct mapping mapping;
     mapping.start = strtoull(line, &line, 16);
     mapping.end = strtoull(line + 1, &line, 16);
@@ -108,7 +108,7 @@ bool proc_visit_maps(pid_t pid, bool (*visit)(void *context, const struct mappin
     if (!maps) return false;
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, maps) > 0;) {
-        struct mapping mapping = parse_mapping(line);
+        struct mapping mapping = proc_parse_mapping(line);
         if (!visit(context, &mapping)) break;
     }
     free(line);

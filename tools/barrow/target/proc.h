@@ -30,6 +30,7 @@ struct mapping {
     const char *path; /* lasts until the next line is read */
 };
 
+struct mapping proc_parse_mapping(char *line);
 /* Stops early if `visit` returns false. */
 bool proc_visit_maps(pid_t pid, bool (*visit)(void *context, const struct mapping *mapping),
                      void *context);

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 #define PROCESS_OF(pointer, member)                                                                \
@@ -360,4 +361,12 @@ void process_request_trace(const struct process *process, int64_t until) {
         fail("cannot ask process %d to trace: %s; run this as its user, with no file size limit",
              process->pid, strerror(errno));
     close(file);
+}
+
+int64_t process_cpu_time(pid_t pid) {
+    struct timespec used;
+    clockid_t clock;
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return UNKNOWN_TIME;
+    return used.tv_sec * SECOND + used.tv_nsec;
 }

@@ -76,3 +76,5 @@ void process_request_trace(const struct process *process, int64_t until);
 /* Reads as much as is mapped, and gives the length. */
 size_t process_read_some(const struct process *process, uint64_t address, void *buffer,
                          size_t size);
+/* Of all its threads, those that have exited too; or UNKNOWN_TIME. */
+int64_t process_cpu_time(pid_t pid);

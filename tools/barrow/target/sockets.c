@@ -1,6 +1,5 @@
 #include "target/sockets.h"
 
-#include "base/map.h"
 #include "base/text.h"
 #include "target/proc.h"
 
@@ -10,77 +9,184 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct socket {
-    const char *protocol;
-    char local[112], peer[48]; /* as the table writes them; a Unix socket has only a path */
-};
+enum { UNIX_ACCEPTS = 1 << 16, MOST_FIELDS = 10 };
 
-static struct map sockets;
-static bool listened_on[UINT16_MAX + 1];
+static struct map by_namespace;
 
-static uint16_t port_of(const char *address) {
-    const char *colon = strchr(address, ':');
-    return colon ? (uint16_t)strtoul(colon + 1, NULL, 16) : 0;
+/* A server that listens for both families sees its IPv4 clients as IPv6 ones. */
+const char *socket_address(const void *address, bool is_v6, uint16_t port) {
+    char text[INET6_ADDRSTRLEN];
+    if (is_v6 && IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)address))
+        return socket_address((const char *)address + 12, false, port);
+    inet_ntop(is_v6 ? AF_INET6 : AF_INET, address, text, sizeof text);
+    return text_format(is_v6 ? "[%s]:%u" : "%s:%u", text, port);
 }
 
 /* The table has 32-bit words in hexadecimal, then a colon and the port. */
-static const char *readable_address(const char *address) {
+static const char *parse_address(const char *field, uint16_t *port) {
     uint32_t words[4] = {0};
-    char text[INET6_ADDRSTRLEN];
-    bool is_v6 = strcspn(address, ":") == 32;
-    for (int i = 0; i < (is_v6 ? 4 : 1); i++) {
-        snprintf(text, sizeof text, "%.8s", address + 8 * i);
-        words[i] = (uint32_t)strtoul(text, NULL, 16);
+    size_t digits = strcspn(field, ":");
+    *port = field[digits] ? (uint16_t)strtoul(field + digits + 1, NULL, 16) : 0;
+    for (size_t i = 0; i < digits / 8 && i < COUNT_OF(words); i++) {
+        char word[9];
+        snprintf(word, sizeof word, "%.8s", field + 8 * i);
+        words[i] = (uint32_t)strtoul(word, NULL, 16);
     }
-    inet_ntop(is_v6 ? AF_INET6 : AF_INET, words, text, sizeof text);
-    return text_format(is_v6 ? "[%s]:%u" : "%s:%u", text, port_of(address));
+    return *port ? socket_address(words, digits == 32, *port) : NULL;
 }
 
-static void add_socket(const char *protocol, char *line) {
-    enum { LOCAL = 1, PEER = 2, STATE = 3, INODE = 9, UNIX_INODE = 6, UNIX_PATH = 7 };
-    const char *fields[INODE + 1];
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        fields[i] = strtok_r(i ? NULL : line, " \n", &line);
-        if (!fields[i]) fields[i] = "";
-    }
-    bool is_unix = !strcmp(protocol, "unix");
-    uint64_t inode = strtoull(fields[is_unix ? UNIX_INODE : INODE], NULL, 10);
-    if (inode == 0) return;
-    struct socket *socket = allocate(1, sizeof *socket);
+static void parse_internet(struct socket *socket, const char *const fields[]) {
+    enum { LOCAL = 1, PEER, STATE, QUEUES, RETRANSMITS = 6, INODE = 9 };
+    char *rest;
+    long state = strtol(fields[STATE], NULL, 16);
+    socket->inode = strtoull(fields[INODE], NULL, 10);
+    socket->local = parse_address(fields[LOCAL], &socket->local_port);
+    socket->peer = parse_address(fields[PEER], &socket->peer_port);
+    socket->unsent = strtoull(fields[QUEUES], &rest, 16);
+    socket->unread = *rest ? strtoull(rest + 1, NULL, 16) : 0;
+    socket->retransmits = (unsigned)strtoul(fields[RETRANSMITS], NULL, 16);
+    socket->connecting = state == TCP_SYN_SENT;
+    socket->hung_up = state == TCP_CLOSE_WAIT;
+    if (state == TCP_LISTEN) socket->role = SOCKET_LISTENING;
+}
+
+static void parse_unix(struct socket *socket, const char *const fields[]) {
+    enum { FLAGS = 3, INODE = 6, PATH };
+    socket->inode = strtoull(fields[INODE], NULL, 10);
+    socket->local = *fields[PATH] ? text_clean(fields[PATH]) : NULL;
+    if (strtoul(fields[FLAGS], NULL, 16) & UNIX_ACCEPTS) socket->role = SOCKET_LISTENING;
+}
+
+/* Connections that nobody holds any longer may be most of a busy machine's table. */
+static bool is_closing(const char *state) {
+    long number = strtol(state, NULL, 16);
+    return number != TCP_ESTABLISHED && number != TCP_CLOSE_WAIT;
+}
+
+static struct map_entry *entry_for_ends(struct sockets *sockets, enum socket_protocol protocol,
+                                        const char *local, const char *peer) {
+    uintptr_t key[] = {protocol, (uintptr_t)local, (uintptr_t)peer};
+    return map_insert(&sockets->by_ends, key, sizeof key);
+}
+
+static void add_socket(struct sockets *sockets, enum socket_protocol protocol, char *line) {
+    const char *fields[MOST_FIELDS];
+    for (size_t i = 0; i < MOST_FIELDS; i++) fields[i] = strtok_r(NULL, " \n", &line) ?: "";
+    if (!strchr(fields[0], ':')) return; /* the heading */
+    if (protocol != SOCKET_UNIX && !strcmp(fields[9], "0") && is_closing(fields[3])) return;
+    struct socket *socket = *APPEND(sockets->all, sockets->count) = allocate(1, sizeof *socket);
     socket->protocol = protocol;
-    snprintf(socket->local, sizeof socket->local, "%s", fields[is_unix ? UNIX_PATH : LOCAL]);
-    snprintf(socket->peer, sizeof socket->peer, "%s", is_unix ? "" : fields[PEER]);
-    if (!is_unix && strtol(fields[STATE], NULL, 16) == TCP_LISTEN)
-        listened_on[port_of(socket->local)] = true;
-    map_insert(&sockets, &inode, sizeof inode)->value = socket;
+    (protocol == SOCKET_UNIX ? parse_unix : parse_internet)(socket, fields);
+    if (socket->inode)
+        map_insert(&sockets->by_inode, &socket->inode, sizeof(uint64_t))->value = socket;
+    if (protocol != SOCKET_UNIX || socket->role == SOCKET_LISTENING)
+        entry_for_ends(sockets, protocol, socket->local, socket->peer)->value = socket;
 }
 
-static void read_tables(const struct process *process) {
-    static const char *const tables[][2] = {{"net/tcp", "tcp"},
-                                            {"net/tcp6", "tcp"},
-                                            {"net/udp", "udp"},
-                                            {"net/udp6", "udp"},
-                                            {"net/unix", "unix"}};
+const struct socket *sockets_find(const struct sockets *sockets, uint64_t inode) {
+    return map_find(&sockets->by_inode, &inode, sizeof inode);
+}
+
+const struct socket *sockets_by_ends(const struct sockets *sockets, enum socket_protocol protocol,
+                                     const char *local, const char *peer) {
+    uintptr_t key[] = {protocol, (uintptr_t)local, (uintptr_t)peer};
+    return map_find(&sockets->by_ends, key, sizeof key);
+}
+
+static const struct socket *listener_at(const struct sockets *sockets,
+                                        enum socket_protocol protocol, const char *address,
+                                        uint16_t port, bool is_ours) {
+    const struct socket *found = sockets_by_ends(sockets, protocol, address, NULL);
+    if (found || protocol == SOCKET_UNIX || !is_ours) return found;
+    return sockets_by_ends(sockets, protocol, text_format("0.0.0.0:%u", port), NULL)
+               ?: sockets_by_ends(sockets, protocol, text_format("[::]:%u", port), NULL);
+}
+
+const struct socket *sockets_listener_for(const struct sockets *sockets,
+                                          const struct socket *dialled) {
+    if (!dialled->peer) return NULL;
+    size_t host = 0;
+    if (dialled->protocol != SOCKET_UNIX && dialled->local)
+        host = (size_t)(strrchr(dialled->local, ':') - dialled->local) + 1;
+    bool is_ours = text_starts_with(dialled->peer, "127.") ||
+                   (host && !strncmp(dialled->local, dialled->peer, host));
+    return listener_at(sockets, dialled->protocol, dialled->peer, dialled->peer_port, is_ours);
+}
+
+const struct socket *sockets_other_end(const struct sockets *sockets, const struct socket *socket) {
+    if (socket->protocol == SOCKET_UNIX) return sockets_find(sockets, socket->peer_inode);
+    return sockets_by_ends(sockets, socket->protocol, socket->peer, socket->local);
+}
+
+/* An accepted socket has its listener's address, and nothing else tells it from a dialled one. */
+static void assign_role(const struct sockets *sockets, struct socket *socket) {
+    if (socket->role == SOCKET_LISTENING) return;
+    if (socket->protocol == SOCKET_UNIX) {
+        const struct socket *other = sockets_other_end(sockets, socket);
+        if (other) socket->peer = other->local;
+    }
+    bool is_connected = socket->peer || socket->protocol == SOCKET_UNIX;
+    if (is_connected && socket->local &&
+        listener_at(sockets, socket->protocol, socket->local, socket->local_port, true))
+        socket->role = SOCKET_ACCEPTED;
+    else if (socket->peer)
+        socket->role = SOCKET_DIALLED;
+}
+
+static struct sockets *read_tables(const struct process *process) {
+    static const struct {
+        const char *name;
+        enum socket_protocol protocol;
+    } tables[] = {{"net/tcp", SOCKET_TCP},
+                  {"net/tcp6", SOCKET_TCP},
+                  {"net/udp", SOCKET_UDP},
+                  {"net/udp6", SOCKET_UDP},
+                  {"net/unix", SOCKET_UNIX}};
+    struct sockets *sockets = allocate(1, sizeof *sockets);
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        FILE *table = proc_stream(process->live_tid, tables[i][0]);
+        FILE *table = proc_stream(process->live_tid, tables[i].name);
         if (!table) continue;
-        for (char line[512]; fgets(line, sizeof line, table);) add_socket(tables[i][1], line);
+        for (char line[512]; fgets(line, sizeof line, table);)
+            add_socket(sockets, tables[i].protocol, line);
         fclose(table);
     }
+    if (sockets->count) sockets_add_details(sockets, process);
+    for (size_t i = 0; i < sockets->count; i++) assign_role(sockets, sockets->all[i]);
+    return sockets;
 }
 
-const char *socket_description(const struct process *process, uint64_t inode) {
-    static bool have_tables;
-    if (!have_tables) read_tables(process);
-    have_tables = true;
+const struct sockets *sockets_of(const struct process *process) {
+    static pid_t last_asked;
+    static char name[64];
+    if (process->live_tid != last_asked)
+        proc_read_link(process->live_tid, "ns/net", name, sizeof name);
+    last_asked = process->live_tid;
+    struct map_entry *entry = map_insert(&by_namespace, name, strlen(name));
+    return entry->value ?: (entry->value = read_tables(process));
+}
 
-    const struct socket *socket = map_find(&sockets, &inode, sizeof inode);
-    if (!socket) return text_format("socket %" PRIu64, inode);
-    if (!*socket->local) return text_format("unix socket %" PRIu64, inode);
-    if (!*socket->peer) return text_format("unix socket %s", socket->local);
-    const char *local = readable_address(socket->local), *peer = readable_address(socket->peer);
-    if (port_of(socket->peer) == 0) return text_format("%s %s", socket->protocol, local);
-    if (listened_on[port_of(socket->local)])
-        return text_format("%s %s from %s", socket->protocol, local, peer);
-    return text_format("%s to %s", socket->protocol, peer);
+void sockets_forget(void) { map_clear(&by_namespace); }
+
+/* The kernel keeps these times in ticks, so a prompt answer has the time of its question. */
+bool socket_awaits_answer(const struct socket *socket) {
+    return !socket->timed || socket->sent_at >= socket->received_at;
+}
+
+int64_t socket_quiet_for(const struct socket *socket) {
+    if (!socket->timed) return UNKNOWN_TIME;
+    return monotonic_now() -
+           (socket->sent_at > socket->received_at ? socket->sent_at : socket->received_at);
+}
+
+const char *socket_description(const struct socket *socket) {
+    const char *protocol = socket->protocol == SOCKET_TCP ? "tcp" : "udp";
+    if (socket->protocol == SOCKET_UNIX) {
+        if (socket->role == SOCKET_DIALLED) return text_format("unix socket to %s", socket->peer);
+        return socket->local ? text_format("unix socket %s", socket->local)
+                             : text_format("unix socket %" PRIu64, socket->inode);
+    }
+    if (socket->role == SOCKET_ACCEPTED)
+        return text_format("%s %s from %s", protocol, socket->local, socket->peer);
+    if (socket->peer) return text_format("%s to %s", protocol, socket->peer);
+    return text_format("%s %s", protocol, socket->local ?: "socket");
 }

@@ -12,6 +12,7 @@ struct link {
     const char *text;     /* "200 threads wait in borrow_connection, for up to 41 s" */
     const char *target;   /* the lock, peer, file or limit; NULL if there is none */
     pid_t pid;            /* of the other process, or 0 */
+    bool is_lock;         /* the target is a lock */
     bool inferred;        /* nothing records that the step before waits for this one */
 };
 
@@ -30,3 +31,4 @@ struct verdict {
 
 /* Looks at the process again, for up to about two seconds. */
 struct verdict verdict_of(struct snapshot *snapshot);
+bool diagnosis_involves(const struct diagnosis *diagnosis, const struct thread *thread);

@@ -1,0 +1,71 @@
+#include "graph/mentions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A lock is usually a field, and code may refer to its structure. A condition's word is 40 bytes
+ * in. */
+enum { FIELD_REACH = 48, MOST_CODE = 4096, MOST_FRAMES = 12, MOST_STACK = 16 << 10 };
+
+static bool points_at(uint64_t pointer, uint64_t address, uint64_t reach) {
+    return address - pointer <= reach;
+}
+
+/* Instructions are not decoded: four bytes that happen to lead to the variable are too rare to
+ * matter. */
+static bool code_mentions(const struct modules *modules, uint64_t place, uint64_t start,
+                          uint64_t end) {
+    uint8_t code[MOST_CODE];
+    uint64_t from = unwind_function_start(modules, place);
+    if (!from) return false;
+    if (place - from > sizeof code) from = place - sizeof code;
+    size_t size = process_read_some(modules->process, from, code, place - from);
+    for (size_t i = 0; i + sizeof(int32_t) <= size; i++) {
+        int32_t field;
+        memcpy(&field, code + i, sizeof field);
+        uint64_t relative = from + i + sizeof field + (uint64_t)(int64_t)field;
+        if (points_at(relative, end, end - start) || points_at((uint32_t)field, end, end - start))
+            return true;
+    }
+    return false;
+}
+
+static bool frames_mention(const struct modules *modules, const struct trace *trace,
+                           uint64_t address) {
+    static struct map known;
+    static const bool answers[] = {false, true};
+    struct map_entry *entry =
+        map_insert(&known, (uint64_t[]){(uintptr_t)trace, address}, 2 * sizeof address);
+    if (entry->value) return *(const bool *)entry->value;
+    /* The variable's own start bounds the reach, so that its neighbours are not taken for it. */
+    const char *offset = strrchr(symbols_variable(modules, address), '+');
+    uint64_t start = address - (offset ? strtoull(offset + 1, NULL, 10) : 0);
+    bool found = false;
+    for (size_t i = 0, own = 0; i < trace->depth && own < MOST_FRAMES && !found; i++) {
+        const struct module *module = module_at(modules, trace->addresses[i]);
+        if (!module || module_is_system(module) || module_is_off_limits(module)) continue;
+        own++;
+        found = code_mentions(modules, trace->addresses[i], start, address);
+    }
+    entry->value = (void *)&answers[found];
+    return found;
+}
+
+static bool stack_mentions(const struct process *process, const struct thread *thread,
+                           uint64_t address) {
+    static uint64_t words[MOST_STACK / sizeof(uint64_t)];
+    size_t size = thread->trace->heights[thread->trace->depth - 1];
+    size = process_read_some(process, thread->stack_pointer, words,
+                             size < sizeof words ? size : sizeof words);
+    for (size_t i = 0; i < size / sizeof *words; i++)
+        if (points_at(words[i], address, FIELD_REACH)) return true;
+    return false;
+}
+
+bool thread_mentions(const struct snapshot *snapshot, const struct thread *thread,
+                     uint64_t address) {
+    if (!thread->trace || thread->trace->depth == 0) return false;
+    if (module_at(&snapshot->modules, address))
+        return frames_mention(&snapshot->modules, thread->trace, address);
+    return stack_mentions(&snapshot->process, thread, address);
+}
