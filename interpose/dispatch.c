@@ -27,6 +27,7 @@ static INLINE enum step call_conclude(struct thread *t, long result) {
     if (result == CALL_EXITS) return STEP_EXIT;
     if (result != CALL_JUMPED) set_result(t, result == CALL_YIELDS ? 0 : result);
     if (UNLIKELY(t->signals.mask_is_replaced)) signal_mask_put_back(t);
+    signals_claim_vacant(t);
     return result == CALL_YIELDS ? STEP_YIELD : STEP_DONE;
 }
 
@@ -52,7 +53,6 @@ struct g *interpose_call(struct g *g) {
     const struct call_kind *kind = call_kind_find(t);
     t->call = (struct call){
         .kind = kind, .handler = kind->handler, .until = NEVER, .clock = CLOCK_MONOTONIC};
-    t->signals.may_have_heard |= !kind->reveals_no_signal;
     if (UNLIKELY(PEEK(t->filter))) seccomp_judge(t);
     g->exact = false;
     g->vector_extent = vector_extent_of(t);

@@ -4,7 +4,9 @@
 #include "interpose/interpose.h"
 #include "interpose/memory/stacks.h"
 #include "interpose/process/process.h"
+#include "interpose/state/state.h"
 #include "interpose/table.h"
+#include "interpose/task/rseq.h"
 #include "runtime/base/log.h"
 #include "runtime/runtime.h"
 
@@ -27,8 +29,9 @@ static void sysmon_signal(const siginfo_t *info) {
     if (info->si_code == SI_TIMER)
         timer_signal_forward(info);
     else if (!signal_is_barrows(info))
-        signal_hold(info);
+        signal_hold(info, 0);
     signals_sort_strays();
+    timers_answer_flush();
 }
 
 static void housekeeping(nanos now) {
@@ -43,23 +46,6 @@ static void thread_limit(struct g *g, const char *which) {
              call_name(number_of(thread_of(g))), site);
 }
 
-/* One that was sent to the thread would stay with the first M, where no G could see it. */
-static void adopt_pending_signals(void) {
-    siginfo_t pending[SIGNALS];
-    size_t count = 0;
-    while (count < COUNT_OF(pending) && sys(SYS_rt_sigtimedwait, &(uint64_t){~0UL}, &pending[count],
-                                            &(struct timespec){0}, sizeof(uint64_t)) > 0)
-        count++;
-    for (const siginfo_t *info = pending; info < pending + count; info++) {
-        if (info->si_code == SI_TKILL)
-            signal_send(runtime.pid, info);
-        else if (SIGNAL_BIT(info->si_signo) & ALWAYS_OPEN)
-            signal_hold(info);
-        else
-            sys(SYS_rt_sigqueueinfo, runtime.pid, info->si_signo, info);
-    }
-}
-
 static void first_g_made(struct g *g) {
     struct thread *t = thread_of(g);
     struct barrow_g *record = &g->record;
@@ -72,12 +58,14 @@ static void first_g_made(struct g *g) {
     t->signals.alternate.ss_flags &= STACK_AUTODISARM;
     t->signals.mask = first_mask;
     t->signals.has_mask = true;
-    /* A signalfd may exist already, for any signal that is blocked. */
-    process_signals.by_file = first_mask & ~SIGNAL_BIT(POKE_SIGNAL);
-    process_signals.owner_of = descriptor_signal_owner;
+    record->cpu_time = (uint64_t)MAX(clock_of_thread(runtime.pid), 0);
     seccomp_adopt(t);
     actions_adopt();
-    adopt_pending_signals();
+    first_thread_adopt(t);
+    t->rseq = interpose.first_rseq;
+    g->marks_m = t->rseq.area;
+    rseq_attach(t);
+    signals_start_listening(t, first_mask);
     m_prepare(ms.first);
 }
 
@@ -90,6 +78,8 @@ const char *interpose_start(const struct interpose_options *options,
     struct runtime_hooks *hooks = &scheduler->hooks;
     hooks->m_started = m_started;
     hooks->attend = signals_deliver;
+    hooks->put_down = signals_put_down;
+    hooks->tend = signals_tend;
     hooks->signals_pending = signals_collect;
     hooks->wall_clock_set = calls_follow_wall_clock;
     hooks->sysmon_signal = sysmon_signal;
@@ -104,4 +94,4 @@ const char *interpose_start(const struct interpose_options *options,
     return failure;
 }
 
-void interpose_open_signals(void) { m_mask(SIG_SETMASK, ~ALWAYS_OPEN); }
+void interpose_open_signals(void) { m_mask(SIG_SETMASK, ~(ALWAYS_OPEN | ms.first->mailbox->open)); }

@@ -27,7 +27,7 @@ static const char names[CALL_COUNT][24] = {
 
 INLINE const struct call_kind *call_kind_find(const struct thread *t) {
     static const struct call_kind unknown = {.handler = call_may_wait};
-    static const struct call_kind request = {.handler = call_request, .reveals_no_signal = true};
+    static const struct call_kind request = {.handler = call_request};
     static const struct call_kind view = {.handler = call_proc_view};
     if (UNLIKELY(PEEK(proc_views)) && proc_view_claims(t)) return &view;
     unsigned long number = (unsigned long)number_of(t);

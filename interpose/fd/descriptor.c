@@ -19,7 +19,6 @@ static struct {
     slot *_Atomic *blocks;
     struct pool pool;
     _Atomic unsigned end; /* no higher number has an entry */
-    _Atomic int last_owner;
 } table PER_PROCESS;
 
 /* Odd, so that it never equals a private_in of zero. */
@@ -68,7 +67,6 @@ static void entry_clear(struct descriptor *d, bool file_ends) {
     STORE(d->has_had_writer, false);
     STORE(d->wakes_one, false);
     STORE(d->is_local, true);
-    STORE(d->owner, 0);
     STORE(d->drained, 0);
     d->timeouts[READER] = d->timeouts[WRITER] = TIMEOUT_UNKNOWN;
 }
@@ -222,28 +220,11 @@ void descriptor_bury(struct descriptor *d) {
     unlock(&table.lock);
 }
 
-void descriptor_name_thread(const struct thread *t, long fd, int tid) {
-    struct descriptor *d = has_own_table(t) ? NULL : entry_make((unsigned)fd);
-    if (!d) return;
-    if (tid || d->owner == table.last_owner) table.last_owner = tid;
-    d->owner = tid;
-    if (tid) process_signals.for_owners |= SIGNAL_BIT(SIGIO);
-}
-
-/* Without F_SETSIG the signal does not say which descriptor sent it. */
-int descriptor_signal_owner(const siginfo_t *info) {
-    if (info->si_code == SI_KERNEL) return info->si_signo == SIGIO ? table.last_owner : 0;
-    if (info->si_code != SI_SIGIO && (info->si_code < POLL_IN || info->si_code > POLL_HUP))
-        return 0;
-    struct descriptor *d = entry_find((unsigned)info->si_fd);
-    return d ? d->owner : 0;
-}
-
 long call_on_terminal(struct thread *t, long number, const uint64_t a[6]) {
     uint64_t open = (SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU)) & ~PEEK(t->signals.mask);
     if (t->verbatim) return call_blocking(t, may_wait(t), number, a);
     m_mask(SIG_UNBLOCK, open);
     long result = call_blocking(t, may_wait(t), number, a);
-    m_mask(SIG_BLOCK, open);
+    m_mask(SIG_BLOCK, open & ~PEEK(m_self()->mailbox->open));
     return result;
 }

@@ -32,7 +32,6 @@ struct descriptor {
     _Atomic bool wakes_one;      /* of an epoll instance: it has an EPOLLEXCLUSIVE member */
     _Atomic bool is_local;       /* of a socket: it is a Unix one */
     _Atomic uint32_t private_in; /* the epoch in which no other descriptor names its open file */
-    _Atomic int owner;           /* the G that its signals go to, or 0 */
     _Atomic uint64_t drained;    /* one more than the count at which it was last empty, or 0 */
     nanos timeouts[2];           /* by role; only while it is private */
     uint64_t device;
@@ -105,12 +104,6 @@ bool descriptor_leave_to_kernel(struct descriptor *d);
 
 /* Forgets an orphan, which nobody holds any more, and closes it. It releases the source's lock. */
 void descriptor_bury(struct descriptor *d);
-
-/* The descriptor's signals are for that G, though the kernel sends them to the process. */
-void descriptor_name_thread(const struct thread *t, long fd, int tid);
-
-/* The G that a descriptor has sent this signal to, or 0. */
-int descriptor_signal_owner(const siginfo_t *info);
 
 /* A real call, during which the terminal sees whether the G blocks SIGTTIN and SIGTTOU. */
 long call_on_terminal(struct thread *t, long number, const uint64_t a[6]);

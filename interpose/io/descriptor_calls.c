@@ -86,40 +86,6 @@ static long change_flags(struct thread *t) {
     return result;
 }
 
-static long set_owner(struct thread *t, int fd, uintptr_t address) {
-    struct f_owner_ex owner;
-    if (!copy_in(&owner, address, sizeof owner)) return -EFAULT;
-    int tid = owner.type == F_OWNER_TID && owner.pid && tid_is_ours(owner.pid) ? owner.pid : 0;
-    if (tid && tid_in_kernel(tid) < 0) return -ESRCH;
-    if (tid) owner = (struct f_owner_ex){F_OWNER_PID, runtime.pid};
-    long result = sys(SYS_fcntl, fd, F_SETOWN_EX, &owner);
-    if (result == 0) descriptor_name_thread(t, fd, tid);
-    return result;
-}
-
-/* Any thread's id stands for its process. */
-static long set_process_owner(struct thread *t, int fd, int id) {
-    bool is_g = id >= G_TID_FIRST && tid_in_kernel(id) > 0;
-    long result = sys(SYS_fcntl, fd, F_SETOWN, is_g ? runtime.pid : id);
-    if (result == 0) descriptor_name_thread(t, fd, 0);
-    return result;
-}
-
-/* The signal that F_SETSIG has chosen must be looked at before any G takes it. */
-static long note_owners_signal(const struct thread *t, int fd, long result) {
-    struct descriptor *d = result == 0 ? descriptor_known(t, fd) : NULL;
-    long signal = d && d->owner ? sys(SYS_fcntl, fd, F_GETSIG) : 0;
-    if (signal > 0) process_signals.for_owners |= SIGNAL_BIT(signal);
-    return result;
-}
-
-static long get_owner(struct thread *t, int fd, uintptr_t address) {
-    struct descriptor *d = descriptor_known(t, fd);
-    struct f_owner_ex owner = {F_OWNER_TID, d ? d->owner : 0};
-    if (!owner.pid) return call_at_once(SYS_fcntl, arguments_of(t));
-    return copy_out(address, &owner, sizeof owner) ? 0 : -EFAULT;
-}
-
 /* Tries first, so that a free lock is not taken for a wait. A call that may release a lock never
  * queues behind those that wait for it. */
 static long lock_or_wait(struct thread *t, uint64_t trying, bool waits) {
@@ -141,10 +107,9 @@ long call_fcntl(struct thread *t) {
     case F_DUPFD:
     case F_DUPFD_CLOEXEC: return call_dup(t);
     case F_SETFL: return change_flags(t);
-    case F_SETOWN_EX: return note_owners_signal(t, fd, set_owner(t, fd, a[2]));
-    case F_SETSIG: return note_owners_signal(t, fd, call_at_once(SYS_fcntl, a));
-    case F_GETOWN_EX: return get_owner(t, fd, a[2]);
-    case F_SETOWN: return set_process_owner(t, fd, (int)a[2]);
+    case F_SETOWN:
+    case F_SETOWN_EX:
+    case F_GETOWN_EX: return call_signal_owner(t);
     case F_SETLKW: return t->verbatim ? call_may_wait(t) : lock_or_wait(t, F_SETLK, true);
     case F_OFD_SETLKW: return t->verbatim ? call_may_wait(t) : lock_or_wait(t, F_OFD_SETLK, true);
     case F_GETLK:

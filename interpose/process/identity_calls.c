@@ -1,5 +1,6 @@
 /* A thread's id, and the addresses that it registers with the kernel. */
 #include "interpose/process/process.h"
+#include "interpose/task/rseq.h"
 
 #include <linux/futex.h>
 
@@ -28,8 +29,16 @@ long call_get_robust_list(struct thread *t) {
     return copy_out(a[2], &size, sizeof size) && copy_out(a[1], &list, sizeof list) ? 0 : -EFAULT;
 }
 
-/* The kernel restarts a sequence when it moves an M, but would not know when barrow moves a G. */
+/* The M has the G's area, if any, so the kernel's answer is the right one. */
 long call_rseq(struct thread *t) {
-    (void)t;
-    return -ENOSYS;
+    const uint64_t *a = arguments_of(t);
+    if (interpose.rseq_is_glibcs) return -EINVAL;
+    rseq_attach(t);
+    long result = call_quick(t);
+    if (result < 0) return result;
+    t->rseq = (struct rseq_registration){0};
+    if (a[2] & RSEQ_UNREGISTER) return 0;
+    t->rseq = (struct rseq_registration){a[0], (uint32_t)a[1], (uint32_t)a[3], true};
+    STORE(t->g.marks_m, true);
+    return 0;
 }

@@ -88,11 +88,13 @@ long process_create(struct thread *t, struct clone_args request, uintptr_t stack
     bool shares = request.flags & CLONE_VM;
     m_self()->must_stay = true; /* PR_SET_PDEATHSIG follows the parent's thread */
     thread_note_fork(t);
+    child_begins(t);
     descriptors_shared();
     handoff_begin(&t->g, releases(t));
     uint64_t mask = m_mask(SIG_SETMASK, ~0UL);
     if (shares) count_sharer(1);
     long pid = shares ? child_start(t, &request, child) : child_start_copying(t, &request, child);
+    child_has_begun(t, pid);
     /* There is no telling when any other child has stopped using the memory. */
     bool still_shares = shares && pid > 0 && !(request.flags & CLONE_VFORK);
     if (still_shares) futex_note_sharer();

@@ -114,14 +114,6 @@ static void for_each_bound(struct thread *t, bool all, bool (*visit)(struct g *,
     for (int pass = 0; all && pass < 2; pass++) gs_visit(visit, what);
 }
 
-/* A failure to synchronise names the thread that stood in the way. */
-static long tid_for_program(long kernel_tid) {
-    const struct thread *other = thread_lock((int)kernel_tid);
-    long tid = other ? tid_of(other) : kernel_tid;
-    if (other) thread_unlock(other);
-    return tid;
-}
-
 static bool is_installed(long result, unsigned flags) {
     return flags & SECCOMP_FILTER_FLAG_NEW_LISTENER ? result >= 0 : result == 0;
 }
@@ -198,7 +190,8 @@ static long add_filter(struct thread *t, struct sock_fprog program, unsigned fla
     long result = copied ? install(t, filter, flags) : -EFAULT;
     if (!is_installed(result, flags)) {
         memory_give(filter, size);
-        return result > 0 ? tid_for_program(result) : result;
+        /* A failure to synchronise names the thread that stood in the way. */
+        return result > 0 ? tid_for_program((int)result) : result;
     }
     if (!(flags & SECCOMP_FILTER_FLAG_TSYNC)) thread_keep_m(t, BARROW_LOCK_STATE);
     if (!(flags & SECCOMP_FILTER_FLAG_NEW_LISTENER)) return 0;

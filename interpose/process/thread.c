@@ -5,6 +5,7 @@
 #include "interpose/process/process.h"
 #include "interpose/process/thread_cap.h"
 #include "interpose/state/state.h"
+#include "interpose/task/rseq.h"
 #include "interpose/task/tcb.h"
 #include "runtime/sched/pin.h"
 
@@ -55,8 +56,6 @@ static long thread_create(struct thread *t, const struct clone_args *request, ui
     if (flags & CLONE_CHILD_SETTID) copy_out(request->child_tid, &tid, sizeof tid);
     if (flags & CLONE_PARENT_SETTID) copy_out(request->parent_tid, &tid, sizeof tid);
     g_ready(g, true);
-    /* A signal for it may have come before it had its mask. */
-    if (UNLIKELY(process_signals.pending)) signals_collect();
     return tid;
 }
 
@@ -99,8 +98,10 @@ long call_exit(struct thread *t) {
     kernel_tid_exit(t);
     signals_sort_caught(t);
     if (g_withdraw(&t->g)) process_exit((int)arguments_of(t)[0]);
+    rseq_detach(t);
+    t->rseq.area = 0;
+    signals_of_exiting(t);
     futex_release_pi(t);
     if (t->tid_word && copy_out(t->tid_word, &(int){0}, sizeof(int))) futex_wake_one(t->tid_word);
-    signals_of_exiting(t);
     return CALL_EXITS;
 }

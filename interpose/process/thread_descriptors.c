@@ -22,13 +22,13 @@ long call_perf_event_open(struct thread *t) {
     return descriptor_created(t, call_at_once(SYS_perf_event_open, a));
 }
 
-/* Such a descriptor reports the end of a kernel thread, which a locked G's M shares. */
+/* Such a descriptor signals a kernel thread, and reports its end, which a locked G's M shares. */
 long call_pidfd_open(struct thread *t) {
     enum { OF_THREAD = 0200 };
     COPY_ARGUMENTS(a, t);
     int tid = (int)a[0];
-    if (tid >= G_TID_FIRST) {
-        long kernel_tid = a[1] & OF_THREAD ? thread_reserve_m(t, tid) : tid_in_kernel(tid);
+    if (tid >= G_TID_FIRST || (tid == runtime.pid && (a[1] & OF_THREAD) && gs.first)) {
+        long kernel_tid = a[1] & OF_THREAD ? thread_address(tid) : tid_in_kernel(tid);
         if (kernel_tid < 0) return kernel_tid;
         a[0] = (uint64_t)kernel_tid;
     }

@@ -14,7 +14,9 @@ enum { FLAG_RESTORER = 0x04000000, FLAG_EXPOSE_TAGBITS = 0x800 };
 _Atomic uint64_t signals_handled PER_PROCESS;
 
 static struct {
-    struct lock lock;
+    struct lock lock;          /* between writers, which tell the kernel under it */
+    _Atomic uint32_t sequence; /* odd while an action is being written */
+    _Atomic uint64_t ignored;
     struct action all[SIGNALS + 1];
 } actions PER_PROCESS;
 
@@ -36,17 +38,35 @@ static void mirror(int signal) {
                          .restorer = (uintptr_t)interpose.restorer,
                          .mask = ~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))};
     tell_kernel(signal, is_caught(signal, action) ? &own : action);
-    uint64_t others = signals_handled & ~SIGNAL_BIT(signal);
-    signals_handled = others | (action_has_handler(action) ? SIGNAL_BIT(signal) : 0);
+}
+
+static void record(int signal, const struct action *action) {
+    uint64_t bit = SIGNAL_BIT(signal);
+    actions.sequence++;
+    actions.all[signal] = *action;
+    actions.sequence++;
+    signals_handled = (signals_handled & ~bit) | (action_has_handler(action) ? bit : 0);
+    actions.ignored = (actions.ignored & ~bit) | (action_ignores(signal, action) ? bit : 0);
+}
+
+/* Returns whether the signal has gained or lost a handler, or begun or ceased to be ignored. */
+static bool replace(int signal, const struct action *action) {
+    uint64_t handled = signals_handled, ignored = actions.ignored;
+    record(signal, action);
+    mirror(signal);
+    return handled != signals_handled || ignored != actions.ignored;
 }
 
 void actions_adopt(void) {
     for (int signal = 1; signal <= SIGNALS; signal++) {
-        struct action *action = &actions.all[signal];
-        sys(SYS_rt_sigaction, signal, NULL, action, sizeof action->mask);
-        if (is_caught(signal, action)) mirror(signal);
+        struct action action = {0};
+        sys(SYS_rt_sigaction, signal, NULL, &action, sizeof action.mask);
+        record(signal, &action);
+        if (is_caught(signal, &action)) mirror(signal);
     }
 }
+
+uint64_t actions_ignored(void) { return actions.ignored; }
 
 void actions_copy(struct action all[SIGNALS + 1]) {
     lock(&actions.lock);
@@ -79,14 +99,28 @@ void actions_show_ignored(bool show) {
     if (any && !show) poke_remote_call(NULL, SYS_getpid, (uint64_t[6]){0});
 }
 
-struct action action_of(int signal, bool delivering) {
-    lock(&actions.lock);
-    struct action action = actions.all[signal];
-    if (delivering && action_has_handler(&action) && (action.flags & (uint32_t)SA_RESETHAND)) {
-        actions.all[signal].handler = (uintptr_t)SIG_DFL;
-        mirror(signal);
+struct action action_peek(int signal) {
+    for (;; cpu_relax()) {
+        uint32_t sequence = actions.sequence;
+        struct action action = actions.all[signal];
+        atomic_thread_fence(memory_order_acquire); /* the copy is whole before the check */
+        if (sequence % 2 == 0 && sequence == PEEK(actions.sequence)) return action;
     }
+}
+
+static bool is_for_once(const struct action *action) {
+    return action_has_handler(action) && (action->flags & (uint32_t)SA_RESETHAND);
+}
+
+struct action action_of(struct thread *t, int signal) {
+    struct action action = action_peek(signal);
+    if (LIKELY(!is_for_once(&action))) return action;
+    lock(&actions.lock);
+    struct action next = action = actions.all[signal];
+    next.handler = (uintptr_t)SIG_DFL;
+    bool changed = is_for_once(&action) && replace(signal, &next);
     unlock(&actions.lock);
+    if (changed) signals_follow_actions(t);
     return action;
 }
 
@@ -103,20 +137,20 @@ long call_sigaction(struct thread *t) {
     if (a[1] && !copy_in(&action, a[1], sizeof action)) return -EFAULT;
     if (signal < 1 || signal > SIGNALS || (a[1] && (SIGNAL_BIT(signal) & UNBLOCKABLE)))
         return -EINVAL;
+    struct action old = action_peek(signal);
     if (a[1]) {
-        signals_collect(); /* what was sent before gets the old action */
+        signals_collect_all(); /* what was sent before gets the old action */
         if (signal_interrupts(t)) return RESTART_ALWAYS;
+        action.flags &= KNOWN_FLAGS;
+        action.mask &= ~UNBLOCKABLE;
+        lock(&actions.lock);
+        old = actions.all[signal];
+        bool changed = replace(signal, &action);
+        unlock(&actions.lock);
+        if (action_ignores(signal, &action)) signals_discard(SIGNAL_BIT(signal));
+        if (changed) signals_follow_actions(t);
+        if (signal == SIGCHLD) children_changed(-1);
     }
-    action.flags &= KNOWN_FLAGS;
-    action.mask &= ~UNBLOCKABLE;
-    lock(&actions.lock);
-    struct action old = actions.all[signal];
-    if (a[1]) {
-        actions.all[signal] = action;
-        mirror(signal);
-    }
-    unlock(&actions.lock);
-    if (a[1] && action_ignores(signal, &action)) signals_discard(SIGNAL_BIT(signal));
     return a[2] && !copy_out(a[2], &old, sizeof old) ? -EFAULT : 0;
 }
 
@@ -136,10 +170,13 @@ void signal_kill_process(struct thread *t, const siginfo_t *info) {
     real_sigreturn(&context);
 }
 
-void signal_act_by_default(struct thread *t, const siginfo_t *info) {
-    uint64_t bit = SIGNAL_BIT(info->si_signo);
-    if (runtime.pid == 1) return; /* the kernel spares a namespace's first process */
-    if (!(bit & STOPS)) signal_kill_process(t, info);
+void signal_raise_on_m(const siginfo_t *info) {
     queue_on_m(info);
-    m_mask(SIG_SETMASK, m_mask(SIG_UNBLOCK, bit));
+    m_mask(SIG_SETMASK, m_mask(SIG_UNBLOCK, SIGNAL_BIT(info->si_signo)));
+}
+
+void signal_act_by_default(struct thread *t, const siginfo_t *info) {
+    if (runtime.pid == 1) return; /* the kernel spares a namespace's first process */
+    if (!(SIGNAL_BIT(info->si_signo) & STOPS)) signal_kill_process(t, info);
+    signal_raise_on_m(info);
 }

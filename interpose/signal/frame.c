@@ -78,8 +78,10 @@ static void enter_handler(struct thread *t, const struct queued_signal *signal) 
     t->g.exact = true;
     if (t->signals.alternate.ss_flags & STACK_AUTODISARM) t->signals.alternate = (stack_t){0};
     t->signals.mask_is_replaced = false;
-    signal_mask_set(t, t->signals.mask | signal->action.mask |
-                           (signal->action.flags & SA_NODEFER ? 0 : SIGNAL_BIT(number)));
+    signal_mask_set(t,
+                    t->signals.mask | signal->action.mask |
+                        (signal->action.flags & SA_NODEFER ? 0 : SIGNAL_BIT(number)),
+                    MASK_PASSING);
 }
 
 void signals_deliver(struct g *g) {
@@ -111,6 +113,6 @@ long call_sigreturn(struct thread *t) {
     registers_set_pc(&registers, interpose.resume_pc(registers_pc(&registers)));
     *registers_of(t) = registers;
     t->g.exact = true;
-    signal_mask_set(t, saved.mask);
+    signal_mask_set(t, saved.mask, MASK_PASSING);
     return CALL_JUMPED;
 }

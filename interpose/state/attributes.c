@@ -45,7 +45,7 @@ long thread_tie_resource(struct thread *t, const uint64_t a[6]) {
 void thread_inherit_attributes(struct thread *child, const struct thread *parent) {
     const struct filter *filter = parent->filter, *none = NULL;
     if (filter) atomic_compare_exchange_strong(&child->filter, &none, filter);
-    if (parent->verbatim) child->verbatim = true;
+    if (parent->verbatim && (filter || !parent->signals.is_addressed)) child->verbatim = true;
     child->timer_slack = parent->timer_slack;
 }
 

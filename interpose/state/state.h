@@ -6,7 +6,9 @@
  *   attributes.c   locking; namespaces, Landlock, keyrings; calls that name a thread
  *   scheduling.c   affinity, priority and policy
  *   credentials.c  ids and capabilities
- *   ptrace.c       tracing other processes */
+ *   ptrace.c       tracing other processes
+ *   owner.c        descriptors that signal one thread
+ *   first_thread.c what the first thread had before barrow woke */
 #pragma once
 #include "interpose/call/call.h"
 
@@ -47,6 +49,12 @@ void thread_note_fork(const struct thread *t);
 
 /* Gives a new G what it inherits that no M keeps: filters, `verbatim` and the timer slack. */
 void thread_inherit_attributes(struct thread *child, const struct thread *parent);
+
+/* Locks the first G, if it must stay where it is. */
+void first_thread_adopt(struct thread *t);
+
+/* fcntl's F_SETOWN, F_SETOWN_EX and F_GETOWN_EX. */
+handler call_signal_owner;
 
 /* The handlers that calls.def names. */
 handler call_change_state, call_unshare, call_setns, call_personality, call_set_mempolicy;

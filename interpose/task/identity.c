@@ -37,6 +37,14 @@ int tid_in_kernel(int tid) {
     return tid;
 }
 
+int tid_for_program(int kernel_tid) {
+    const struct thread *t = kernel_tid > 0 ? thread_lock(kernel_tid) : NULL;
+    if (!t) return kernel_tid;
+    int tid = tid_of(t);
+    thread_unlock(t);
+    return tid;
+}
+
 bool thread_name_get(int tid, char name[16]) {
     struct thread *t = thread_lock(tid);
     if (t) memcpy(name, t->g.record.name, sizeof t->g.record.name);

@@ -19,6 +19,12 @@ struct creation {
     uintptr_t start_routine;
 };
 
+struct rseq_registration {
+    uintptr_t area; /* 0 if there is none */
+    uint32_t length, signature;
+    bool is_attached; /* to the thread's M; see rseq.h */
+};
+
 /* See shim/load/glibc.h. Offsets are from a thread pointer, and 0 if unknown. */
 struct glibc_facts {
     struct address_range libc, libpthread, syscall_function;
@@ -37,7 +43,9 @@ struct interpose_options {
     void (*describe_call_site)(const struct barrow_registers *registers, char *text, size_t size);
     void (*find_callers)(uintptr_t frame, uint64_t *callers, size_t most);
     struct glibc_facts glibc;
-    ptrdiff_t creation_offset; /* from the thread pointer */
+    struct rseq_registration first_rseq; /* glibc's, if the program uses it */
+    bool rseq_is_glibcs;                 /* and is off, since the program does not */
+    ptrdiff_t creation_offset;           /* from the thread pointer */
     bool summary;
 };
 

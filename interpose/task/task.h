@@ -37,7 +37,6 @@ enum { CALL_COUNT = 472 };
 /* A row of calls.def. */
 struct call_kind {
     long (*handler)(struct thread *t);
-    bool reveals_no_signal; /* its result cannot tell the G that a signal was sent */
     /* Which argument is the descriptor, the path, the open flags and a tid, counting from 1. */
     uint8_t fd, path, flags, tid;
     uint8_t lane; /* enum lane_kind */
@@ -85,13 +84,15 @@ struct signal_queue {
 
 struct thread_signals {
     _Atomic uint64_t mask;
-    struct signal_queue pending; /* gs.lock */
+    struct signal_queue pending; /* its lock */
     _Atomic uint64_t awaited;    /* by sigtimedwait */
     struct queued_signal *taken; /* its handler is about to run */
     uint64_t usual_mask;         /* while a call has replaced it */
     _Atomic bool has_mask;       /* a new G can be found before it has */
     bool mask_is_replaced;
-    bool may_have_heard; /* has made a call that could tell it that a signal was sent */
+    /* See interpose/signal/listen.c. The steady mask is kept only while its M needs it. */
+    _Atomic bool is_addressed;
+    _Atomic uint64_t claims, steady_mask;
     struct fault_detail fault;
     stack_t alternate;
 };
@@ -102,6 +103,11 @@ struct thread {
     union {
         struct futex_waiter futex;
         struct pi_waiter pi;
+        struct link signal;
+        struct {
+            struct link link;
+            int pid;
+        } child;
         struct {
             struct futex_waiter *each;
             _Atomic uint32_t doorbell;
@@ -111,6 +117,7 @@ struct thread {
     const struct filter *_Atomic filter; /* seccomp */
     bool verbatim; /* descriptor calls reach the kernel as they are, and block its M */
     struct thread_signals signals;
+    struct rseq_registration rseq;
     uintptr_t tid_word, robust_list;
     struct stack *fresh_stack; /* for the thread that it is creating */
     _Atomic uint32_t bell;     /* moves when one of its waiting coroutines may be ready */
@@ -143,6 +150,9 @@ bool tid_is_ours(int tid);
 /* The kernel thread that has the state of that thread: its own, or else a clean one. Other
  * processes' tids come back unchanged. Minus ESRCH if it has exited. */
 int tid_in_kernel(int tid);
+
+/* The thread that is locked to that kernel thread. Any other tid comes back unchanged. */
+int tid_for_program(int kernel_tid);
 
 bool thread_name_get(int tid, char name[16]);
 bool thread_name_set(int tid, const char *name, size_t length);

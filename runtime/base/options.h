@@ -18,11 +18,14 @@ struct runtime_hooks {
     void (*m_started)(struct m *m);      /* on each new M, which has every signal blocked */
     void (*enter_program)(struct g *g);  /* does not return */
     void (*attend)(struct g *g);         /* the G has `attention` set, and is about to run */
+    void (*put_down)(struct g *g);       /* the G has `marks_m` set, and has left the M */
     void (*signals_pending)(void);       /* the kernel holds a new signal for the process */
     void (*wall_clock_set)(void);
     void (*sysmon_signal)(const siginfo_t *info);         /* sysmon received SYSMON_SIGNAL */
     void (*housekeeping)(nanos now);                      /* every few seconds */
     void (*thread_limit)(struct g *g, const char *which); /* the first G that has to wait */
+
+    nanos (*tend)(nanos now); /* optional: whenever sysmon wakes; returns when it next must */
 
     /* Optional. Starting can no longer fail, and no other hook has been called yet. */
     void (*first_g_made)(struct g *g);

@@ -34,8 +34,9 @@ struct g {
     struct m *_Atomic m;        /* that runs it, or last did */
     struct m *_Atomic locked_m; /* changes under gs.lock */
     struct g *next_runnable;
-    uint32_t detached; /* depth of foreign calls, in which it needs no P */
-    uint32_t pins;     /* depth of BARROW_LOCK_ASKED */
+    _Atomic bool marks_m; /* the layer above changes its M for it, through attend and put_down */
+    uint32_t detached;    /* depth of foreign calls, in which it needs no P */
+    uint32_t pins;        /* depth of BARROW_LOCK_ASKED */
 
     struct timer timer;
     struct vectors vectors;

@@ -12,6 +12,9 @@ enum { M_HELPERS = 2 };
 /* Signals that a handler caught and could not pass on, since it may have interrupted anything. */
 struct mailbox {
     _Atomic uint64_t claimed, filled;
+    _Atomic uint64_t open;  /* at least the signals that the M lets in for the program */
+    volatile bool muted;    /* a handler has blocked one of those */
+    volatile int addressee; /* the G whose mask the M always has, or 0 */
     siginfo_t info[64];
 };
 

@@ -44,7 +44,9 @@ static nanos do_chores(nanos now) {
     if (is_due(&sysmon.next_housekeeping, now, HOUSEKEEPING_EVERY)) runtime.hooks.housekeeping(now);
     trace_follow_request(now);
     if (is_due(&sysmon.next_publish, now, PUBLISH_EVERY)) status_publish(now);
-    nanos next = limits_tend(now);
+    nanos next = limits_tend(now),
+          next_above = runtime.hooks.tend ? runtime.hooks.tend(now) : NEVER;
+    next = MIN(next, next_above);
     if (reaping || bounds.queued) next = MIN(next, sysmon.next_tune);
     if (!runtime.schedtrace_ms) return next;
     if (is_due(&sysmon.next_schedtrace, now, runtime.schedtrace_ms * MILLISECOND))

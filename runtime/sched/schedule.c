@@ -26,6 +26,7 @@ static void take_on(struct m *m, struct g *g) {
     g->record.state = BARROW_G_RUNNING;
     m->current = g;
     m->preempt = false;
+    if (UNLIKELY(PEEK(g->marks_m))) m->attention = true;
     if (m->p) STORE(m->p->switches, PEEK(m->p->switches) + 1);
     COUNT_EVENT(m, SWITCHES);
     delay_end(m, g);
@@ -37,6 +38,7 @@ static void put_down(struct m *m, struct g *g, enum barrow_event_kind why) {
     trace(why, m, m->p, g->record.wait);
     cpu_time_end(m, g);
     m->current = NULL;
+    if (UNLIKELY(PEEK(g->marks_m))) runtime.hooks.put_down(g);
     if (why == BARROW_EVENT_EXIT) return;
     g->record.fs_base = cpu_thread_pointer();
     m->words_left = vectors_save(&g->vectors, g->exact ? VECTORS_ALL : g->vector_extent);

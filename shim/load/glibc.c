@@ -6,6 +6,7 @@
 #include "shim/code/loader.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <linux/rseq.h>
 #include <pthread.h>
 
@@ -27,6 +28,7 @@ static struct {
     const ptrdiff_t *offset;
     const unsigned *size;
     bool is_stopped;
+    bool is_used, was_turned_off; /* a fork child knows these without asking the loader */
 } sequence;
 
 unsigned glibc_minor_version(void) {
@@ -125,12 +127,41 @@ static bool sequence_change(int flags) {
                RSEQ_SIGNATURE) == 0;
 }
 
-bool glibc_rseq_stop(void) {
+/* Code that reads glibc's area finds it by this name. The loader defines it. */
+static int names_sequence(struct dl_phdr_info *object, size_t size, void *facts) {
+    (void)size;
+    static const char name[] = "__rseq_offset";
+    const struct glibc_facts *glibc = facts;
+    const char *strings = NULL;
+    size_t length = 0;
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        uintptr_t address = object->dlpi_addr + object->dlpi_phdr[i].p_vaddr;
+        if (object->dlpi_phdr[i].p_type != PT_DYNAMIC || range_has(glibc->libc, address)) continue;
+        for (const ElfW(Dyn) *entry = (void *)address; entry->d_tag; entry++) {
+            if (entry->d_tag == DT_STRTAB) strings = (const char *)entry->d_un.d_ptr;
+            if (entry->d_tag == DT_STRSZ) length = entry->d_un.d_val;
+        }
+    }
+    if ((uintptr_t)strings < object->dlpi_addr) strings += object->dlpi_addr;
+    bool is_loader = range_has(loader_range_of(sequence.offset), (uintptr_t)strings);
+    return length && !is_loader && memmem(strings, length, name, sizeof name);
+}
+
+bool glibc_rseq_stop(struct interpose_options *options) {
     sequence.is_stopped = false;
     if (!sequence.offset || !sequence.size || !*sequence.size) return true;
+    options->rseq_is_glibcs = (int)sequence_area()->cpu_id < 0 && sequence.was_turned_off;
     if ((int)sequence_area()->cpu_id < 0) return true;
     if (!sequence_change(RSEQ_FLAG_UNREGISTER)) return false;
-    sequence_area()->cpu_id = (uint32_t)RSEQ_CPU_ID_REGISTRATION_FAILED;
+    sequence.is_used = sequence.is_used || dl_iterate_phdr(names_sequence, &options->glibc);
+    if (sequence.is_used) {
+        options->first_rseq =
+            (struct rseq_registration){(uintptr_t)sequence_area(),
+                                       MAX(*sequence.size, RSEQ_LEAST_SIZE), RSEQ_SIGNATURE, false};
+    } else {
+        sequence_area()->cpu_id = (uint32_t)RSEQ_CPU_ID_REGISTRATION_FAILED;
+        options->rseq_is_glibcs = sequence.was_turned_off = true;
+    }
     return sequence.is_stopped = true;
 }
 

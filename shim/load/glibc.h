@@ -41,9 +41,10 @@ const char *glibc_find_obstacle(void);
  * every signal. Only the first call asks the loader, so a fork child does not. */
 const char *glibc_learn(struct glibc_facts *facts);
 
-/* The kernel would restart a sequence when it moves the M, not when barrow moves the G. Once the
- * first thread is without, glibc registers no other. False if the thread still has one. */
-bool glibc_rseq_stop(void);
+/* Unregisters glibc's restartable sequence; false if the thread still has it. Following a G costs
+ * two calls a switch, so it is handed on in `options` only if some module other than glibc uses it.
+ * Once the first thread is without, glibc registers no other. */
+bool glibc_rseq_stop(struct interpose_options *options);
 void glibc_rseq_restore(void);
 
 bool glibc_jumps_are_readable(void);

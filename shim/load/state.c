@@ -78,7 +78,7 @@ static const char *start(const struct settings *settings, uint64_t mask) {
         .seed = settings->seed};
     const char *failure = glibc_learn(&options.glibc);
     if (failure) return failure;
-    if (!glibc_rseq_stop()) return "glibc's restartable sequence cannot be unregistered";
+    if (!glibc_rseq_stop(&options)) return "glibc's restartable sequence cannot be unregistered";
     if (has_been_active)
         runtime_forget();
     else
