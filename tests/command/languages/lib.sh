@@ -14,8 +14,18 @@ agrees() {
     python3 "$LANGUAGES/agree.py" truth out || fail "dump $2 differs from the language's own account"
 }
 
+has_settled() {
+    barrow dump --all --json "$PID"
+    python3 "$LANGUAGES/agree.py" truth out 2>err
+}
+
 # cores_agree STATE: ends $PID.
 cores_agree() {
+    # A stop makes each wait that has a timeout start again, as another call.
+    kill -STOP "$PID"
+    eventually "the stop" grep -q '^State:.T' "/proc/$PID/status"
+    kill -CONT "$PID"
+    eventually "the threads to wait again" has_settled
     if [[ ${GCORE:-} ]]; then
         save_core
         agrees "$1" core

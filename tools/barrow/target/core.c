@@ -48,12 +48,13 @@ static void add_thread(struct core *core, const char *note) {
     memcpy(&r, status.pr_reg, sizeof r);
     if (core->thread_count == 0 && dumps_core(status.pr_cursig)) core->signal = status.pr_cursig;
     bool waits = was_waiting(&r);
-    *APPEND(core->threads, core->thread_count) =
-        (struct core_thread){.tid = status.pr_pid,
-                             .thread_pointer = r.fs_base,
-                             .call = {.running = !waits,
-                                      .number = waits ? (long)r.orig_rax : NO_CALL,
-                                      .registers = registers_of(&r)}};
+    struct barrow_registers registers = registers_of(&r);
+    *APPEND(core->threads, core->thread_count) = (struct core_thread){
+        .tid = status.pr_pid,
+        .thread_pointer = r.fs_base,
+        .call = {.running = !waits,
+                 .number = waits ? kernel_call_resumed((long)r.orig_rax, registers.arg) : NO_CALL,
+                 .registers = registers}};
 }
 
 static void name_process(struct core *core, const char *note) {

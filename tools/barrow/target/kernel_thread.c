@@ -5,12 +5,25 @@
 #include "target/core.h"
 #include "target/proc.h"
 
+#include <linux/futex.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+/* A futex's timeout is its fourth argument, poll's second is a count, and a sleep's first is a
+ * clock, or its second a pointer or NULL. */
+long kernel_call_resumed(long number, const uint64_t arg[6]) {
+    enum { LOWEST_ADDRESS = 1 << 16 };
+    if (number != SYS_restart_syscall || (int64_t)arg[0] < LOWEST_ADDRESS) return number;
+    uint64_t operation = arg[1] & ~(uint64_t)FUTEX_CLOCK_REALTIME;
+    if (arg[3] && (operation == FUTEX_WAIT_PRIVATE || operation == FUTEX_WAIT_BITSET_PRIVATE ||
+                   (operation == FUTEX_WAIT_BITSET && (uint32_t)arg[5] == FUTEX_BITSET_MATCH_ANY)))
+        return SYS_futex;
+    return arg[1] > 0 && arg[1] < LOWEST_ADDRESS ? SYS_poll : number;
+}
 
 /* "running", "-1 SP PC", or "NUMBER ARG1 ... ARG6 SP PC" */
 bool kernel_thread_call(const struct process *process, pid_t tid, struct kernel_call *call) {
@@ -26,6 +39,7 @@ bool kernel_thread_call(const struct process *process, pid_t tid, struct kernel_
     long number = strtol(rest, &rest, 10);
     if (number >= 0) call->number = number;
     for (int i = 0; number >= 0 && i < 6; i++) call->registers.arg[i] = strtoull(rest, &rest, 16);
+    call->number = kernel_call_resumed(call->number, call->registers.arg);
     call->registers.rsp = strtoull(rest, &rest, 16);
     call->registers.rip = strtoull(rest, &rest, 16);
     return true;

@@ -12,6 +12,10 @@ struct kernel_call {
     struct barrow_registers registers; /* only the arguments, rsp and rip */
 };
 
+/* Once a thread has been stopped, as gcore does, a wait with a timeout goes on as restart_syscall.
+ * Gives the call that its arguments fit. */
+long kernel_call_resumed(long number, const uint64_t arg[6]);
+
 struct kernel_stat {
     char name[16];
     char state; /* as in ps */
