@@ -16,14 +16,16 @@ fi
 for state in native active; do
     launcher=()
     [[ $state == native ]] || launcher=("$BARROW" run --)
-    start_ready "${launcher[@]}" "$JAVA" "${options[@]}" -cp "$CLASSES" Waits spin
+    start_ready "${launcher[@]}" "$JAVA" "${options[@]}" -cp "$CLASSES" Waits
     agrees "$state" "$PID"
     # A thread that runs has left no record of its last frame.
     sees_it_spin() {
         barrow dump --folded "$PID"
         grep -qE 'java.lang.Thread.run;(java.lang.Thread.runWith;)?Waits.spin' out
     }
+    touch spin
     eventually "the stack of the thread that spins" sees_it_spin
+    touch stop
     barrow dump "$PID"
     shows '"wants accounts": futex[^"]* on monitor of Waits.accounts, held by (G|thread) [0-9]+ "holds accounts"'
     cores_agree "$state"

@@ -1,6 +1,7 @@
 // Threads that wait in each of Java's ways. Writes what Java itself knows of them to the file
 // "truth", in the form that agree.py reads, and says "ready". With -Xbatch, those that call
-// outer() are in compiled code, with calls inlined.
+// outer() are in compiled code, with calls inlined. One more thread spins from when the file "spin"
+// appears until "stop" does.
 import java.io.PrintWriter;
 import java.util.*;
 import java.util.concurrent.*;
@@ -21,6 +22,7 @@ public class Waits {
     static final ReentrantLock gate = new ReentrantLock();
     static Rate rate = new Rate();
     static volatile int total;
+    static volatile boolean spinning;
 
     static Thread start(String name, String kind, String what, String owner, Job job) {
         expected.put(name, kind + "\t" + what + "\t" + owner);
@@ -69,7 +71,7 @@ public class Waits {
     static int churn(int n) { return n * 31 + (n >> 3); }
 
     static void spin() {
-        for (int n = 0;; n = churn(n) + 1) total = n;
+        for (int n = 0; spinning; n = churn(n) + 1) total = n;
     }
 
     static void recurse(int depth) throws Exception {
@@ -135,6 +137,10 @@ public class Waits {
         }
     }
 
+    static void awaitFile(String name) throws Exception {
+        while (!new java.io.File(name).delete()) Thread.sleep(50);
+    }
+
     public static void main(String[] arguments) throws Exception {
         monitors();
         locks();
@@ -142,8 +148,12 @@ public class Waits {
         startResting("longer than the kernel's: \u00e9, \u7dda, \ud83e\uddf5", () -> recurse(40));
         System.gc();
         writeTruth();
-        if (arguments.length > 0) new Thread(Waits::spin, "spins").start();
         System.out.println("ready");
+        awaitFile("spin");
+        spinning = true;
+        new Thread(Waits::spin, "spins").start();
+        awaitFile("stop");
+        spinning = false;
         rest();
     }
 }

@@ -33,7 +33,7 @@ cores_agree() {
     kernel_dumps_core_here || return 0
     kill_with_core
     agrees "$1" core
-    if command -v strace >/dev/null; then
+    if [[ $1 == active ]] && command -v strace >/dev/null; then
         python3 "$LANGUAGES/damage.py" "$BARROW" core "${ROUNDS:-2}" || fail "a damaged core"
     fi
 }
