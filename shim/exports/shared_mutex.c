@@ -41,12 +41,12 @@ static void end_if_cancelled(void *unused) {
     end(RETAKES, 0);
 }
 
+/* Any other mutex leaves no frame of barrow's on the stack. */
 #define WRAP(name, effect, parameters, arguments)                                                  \
     static __typeof__(name) *_Atomic next_##name;                                                  \
                                                                                                    \
     __attribute__((noinline)) static int slowly_##name parameters {                                \
-        if (!next_##name && !(next_##name = next_find(#name))) return ENOSYS;                      \
-        if (!shows_its_owner(mutex) || !begin(mutex)) return next_##name arguments;                \
+        if (!begin(mutex)) return next_##name arguments;                                           \
         if (effect != RETAKES) return end(effect, next_##name arguments);                          \
         volatile int result;                                                                       \
         pthread_cleanup_push(end_if_cancelled, NULL);                                              \
@@ -55,9 +55,17 @@ static void end_if_cancelled(void *unused) {
         return end(effect, result);                                                                \
     }                                                                                              \
                                                                                                    \
+    __attribute__((noinline)) static int first_##name parameters {                                 \
+        __typeof__(name) *next = next_find(#name);                                                 \
+        if (!next) return ENOSYS;                                                                  \
+        next_##name = next;                                                                        \
+        return shows_its_owner(mutex) ? slowly_##name arguments : next arguments;                  \
+    }                                                                                              \
+                                                                                                   \
     __attribute__((visibility("default"))) int name parameters {                                   \
         __typeof__(name) *next = next_##name;                                                      \
-        if (__builtin_expect(!next || shows_its_owner(mutex), 0)) return slowly_##name arguments;  \
+        if (UNLIKELY(!next)) return first_##name arguments;                                        \
+        if (UNLIKELY(shows_its_owner(mutex))) return slowly_##name arguments;                      \
         return next arguments;                                                                     \
     }
 
