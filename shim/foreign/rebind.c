@@ -122,18 +122,20 @@ static bool replace_every_definition(const struct object *object, void *argument
     return true;
 }
 
-/* Older versions that are the same code go with it. */
+/* Older versions that are the same code go with it. So do those in an earlier object that has no
+ * default version: before glibc 2.34, programs are bound to libpthread's longjmp. */
 static bool replace_first_definition(const struct object *object, void *argument) {
     struct rule *rule = argument;
     if (!object_is_relocated(object)) return true;
     Elf64_Sym *symbol = object_next_function(object, rule->name, NULL);
     while (symbol && !object_is_default_version(object, symbol))
         symbol = object_next_function(object, rule->name, symbol);
-    if (!symbol) return true;
+    bool is_default = symbol;
+    if (!symbol && !(symbol = object_next_function(object, rule->name, NULL))) return true;
     Elf64_Addr value = symbol->st_value;
     for (symbol = NULL; (symbol = object_next_function(object, rule->name, symbol));)
         if (symbol->st_value == value) replace_definition(rule, object, symbol);
-    return false;
+    return !is_default;
 }
 
 /* Step 2: slots */
