@@ -63,11 +63,16 @@ static long change_if_different(struct thread *t, const uint64_t a[6]) {
     return result;
 }
 
-/* A filter might kill the G for looking, so under one every success counts as a change. */
+/* A filter might kill the G for looking. Every success then counts as a change. */
+static bool may_look(const struct thread *t) {
+    return !t->filter && !sandbox_refuses(SYS_getresuid) && !sandbox_refuses(SYS_getresgid) &&
+           !sandbox_refuses(SYS_capget);
+}
+
 long credentials_change(struct thread *t, const uint64_t a[6]) {
     long number = number_of(t);
     if (gs_count() == 1) return poke_remote_call(NULL, number, a);
-    if (number == SYS_prctl || number == SYS_setgroups || t->filter || thread_has_state(t))
+    if (number == SYS_prctl || number == SYS_setgroups || !may_look(t) || thread_has_state(t))
         return thread_change_state(t, BARROW_LOCK_STATE, a);
     return change_if_different(t, a);
 }

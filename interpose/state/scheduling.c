@@ -41,8 +41,13 @@ static bool is_same(const struct scheduling *a, const struct scheduling *b) {
 }
 
 /* A filter might kill the G for looking. */
+static bool may_look(const struct thread *t) {
+    return !t->filter && !sandbox_refuses(SYS_sched_getattr) && !sandbox_refuses(SYS_getpriority) &&
+           !sandbox_refuses(SYS_ioprio_get);
+}
+
 static long change_own(struct thread *t, const uint64_t a[6]) {
-    if (t->filter) return thread_change_state(t, BARROW_LOCK_SCHEDULING, a);
+    if (!may_look(t)) return thread_change_state(t, BARROW_LOCK_SCHEDULING, a);
     long moving = thread_borrow_m(t);
     if (moving) return moving;
     struct scheduling before, after, usual;
@@ -79,7 +84,7 @@ static bool predict(struct scheduling *state, long number, const uint64_t a[6]) 
 }
 
 static bool would_change_nothing(const struct thread *t, int tid, const uint64_t a[6]) {
-    int kernel_tid = t->filter ? -1 : tid_in_kernel(tid);
+    int kernel_tid = may_look(t) ? tid_in_kernel(tid) : -1;
     if (kernel_tid < 0) return false;
     struct scheduling now, then;
     read_scheduling(&now, kernel_tid);
