@@ -44,7 +44,7 @@ static void *spin(void *argument) {
 
 static void work_confined(long may_start_threads) {
     static const int calls[] = {
-        SYS_read, SYS_write, SYS_clock_nanosleep, SYS_clock_gettime, SYS_exit_group,
+        SYS_read, SYS_write, SYS_nanosleep, SYS_clock_nanosleep, SYS_clock_gettime, SYS_exit_group,
         /* Those that starting and ending a thread takes. */
         SYS_clone, SYS_clone3, SYS_futex, SYS_mmap, SYS_mprotect, SYS_munmap, SYS_madvise,
         SYS_rt_sigprocmask, SYS_set_robust_list, SYS_rseq, SYS_exit, SYS_brk};
@@ -54,7 +54,7 @@ static void work_confined(long may_start_threads) {
     pthread_t echoer = START(echo, 0);
     START_ALL(spinners, spin);
     settle();
-    MUST(filter(calls, may_start_threads ? COUNT(calls) : 5, SECCOMP_RET_ALLOW,
+    MUST(filter(calls, may_start_threads ? COUNT(calls) : 6, SECCOMP_RET_ALLOW,
                 SECCOMP_RET_KILL_PROCESS, may_start_threads ? SECCOMP_FILTER_FLAG_TSYNC : 0));
     converse();
     if (!may_start_threads) return;
