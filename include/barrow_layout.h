@@ -60,6 +60,7 @@ enum barrow_lock {
     BARROW_LOCK_STATE = 8,       /* credentials, namespaces, a sandbox, ptrace and the like */
     BARROW_LOCK_RESOURCE = 16,   /* a shared robust or PI mutex, a CPU timer, a private ring */
     BARROW_LOCK_FILE_TABLE = 32, /* descriptors of its own */
+    BARROW_LOCK_LENT = 64,       /* it holds a mutex that a real-time thread waits for */
 };
 
 /* A ucontext coroutine that waits in BARROW_COROUTINES=yield. */

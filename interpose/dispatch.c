@@ -2,7 +2,6 @@
 #include "interpose/interpose.h"
 #include "interpose/process/process.h"
 #include "interpose/table.h"
-#include "runtime/core/poke.h"
 
 #include <linux/futex.h>
 
@@ -49,7 +48,6 @@ static enum vector_extent vector_extent_of(struct thread *t) {
 struct g *interpose_call(struct g *g) {
     struct thread *t = thread_of(g);
     struct m *m = m_self();
-    poke_check_p(m);
     const struct call_kind *kind = call_kind_find(t);
     t->call = (struct call){
         .kind = kind, .handler = kind->handler, .until = NEVER, .clock = CLOCK_MONOTONIC};

@@ -1,5 +1,6 @@
 #include "runtime/runtime.h"
 
+#include "runtime/base/aside.h"
 #include "runtime/base/pool.h"
 #include "runtime/monitor/monitor.h"
 #include "runtime/sched/sched.h"
@@ -15,8 +16,9 @@ void runtime_forget(void) {
 
 static const char *prepare(void) {
     if (!vectors_probe()) return "this processor's registers cannot be saved";
-    if (!netpoll_start()) return "no descriptors are left for the netpoller";
-    if (!ps_start(limits_start()) || !gs_start() || !bounds_start() || !m_adopt_first() ||
+    unsigned ps = limits_start();
+    if (!clusters_start(ps) || !netpoll_start()) return "no descriptors are left for the netpoller";
+    if (!ps_start(ps) || !gs_start() || !bounds_start() || !m_adopt_first() ||
         !g_create(runtime.pid))
         return "memory is short";
     return m_start_helpers(schedule_m_main, sysmon_run) ? NULL
@@ -31,6 +33,7 @@ static void undo(void) {
     ps_stop();
     limits_stop();
     netpoll_stop();
+    clusters_stop();
 }
 
 const char *runtime_start(const struct runtime_options *options) {
@@ -46,6 +49,7 @@ const char *runtime_start(const struct runtime_options *options) {
     status_start();
     schedule_first(ms.first, gs.first);
     if (runtime.hooks.first_g_made) runtime.hooks.first_g_made(gs.first);
+    aside_start();
     m_release_helpers();
     return NULL;
 }

@@ -1,6 +1,12 @@
 #include "interpose/call/call.h"
 
+#include "runtime/core/poke.h"
 #include "runtime/sched/pin.h"
+#include <fcntl.h>
+#include <linux/futex.h>
+
+/* The call was broken off, so that one that is queued for want of a thread may have a turn. */
+enum { CALL_EVICTED = CALL_JUMPED - 1 };
 
 #define PIN_RETRY (20 * MILLISECOND)
 
@@ -68,17 +74,43 @@ long call_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
         if (result != RESTART_ALWAYS && result != RESTART_IF_ASKED &&
             (result != -EINTR || number == SYS_close))
             break;
+        if (poke_was_evicted(m)) return CALL_EVICTED;
     }
     return result;
+}
+
+/* Waits that have had no effect when they are interrupted, and count no time from their start. */
+static bool may_restart(long number, const uint64_t a[6]) {
+    switch (number) {
+    case SYS_fcntl: return (int)a[1] == F_SETLKW || (int)a[1] == F_OFD_SETLKW;
+    case SYS_futex: return !a[3] || (a[1] & FUTEX_CMD_MASK) != FUTEX_WAIT;
+    case SYS_semtimedop: return !a[3];
+    case SYS_flock:
+    case SYS_futex_waitv:
+    case SYS_mq_timedreceive:
+    case SYS_mq_timedsend:
+    case SYS_msgrcv:
+    case SYS_msgsnd:
+    case SYS_openat:
+    case SYS_semop:
+    case SYS_wait4:
+    case SYS_waitid: return true;
+    default: return false;
+    }
 }
 
 /* In one piece, since each return after a real call is mispredicted. */
 WHOLE long call_blocking(struct thread *t, struct admission admission, long number,
                          const uint64_t a[6]) {
-    if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
-    long result = call_in_kernel(t, number, a);
-    handoff_end(&t->g);
-    return result;
+    admission.may_restart =
+        admission.lane->bound == bounds.all && !admission.forced && may_restart(number, a);
+    for (;;) {
+        if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
+        long result = call_in_kernel(t, number, a);
+        handoff_end(&t->g);
+        if (LIKELY(result != CALL_EVICTED)) return result;
+        t->call.waited = true;
+    }
 }
 
 long call_quick(struct thread *t) { return call_at_once(number_of(t), arguments_of(t)); }

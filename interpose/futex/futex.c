@@ -21,6 +21,7 @@ static void futex_waiter_set(struct futex_waiter *waiter, struct thread *t, uint
     STORE(waiter->woken, false);
     waiter->thread = t;
     waiter->bitset = bitset;
+    waiter->priority = futex_priority_of(t);
     waiter->in_kernel = false;
 }
 

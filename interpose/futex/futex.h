@@ -2,12 +2,13 @@
  * is waited for in barrow, and holds no M. One in shared memory is waited for in the kernel, since
  * another process may wake it. It uses interpose/memory and below.
  *
- * As in the kernel, a word is compared and its waiter is queued under one lock, so no wake-up is
- * lost.
+ * No wake-up is lost, and waiters are woken in the kernel's order. A word's page is brought in
+ * before any lock is taken, so a slow page stops only those who touch it.
  *
  *   table.c       who waits for which word
  *   futex.c       the calls
- *   pi.c          priority-inheritance locks, and what a thread leaves locked when it exits
+ *   pi.c          priority-inheritance locks
+ *   robust.c      what a thread leaves locked when it exits
  *   kernel_tid.c  mutexes whose owner the kernel must know */
 #pragma once
 #include "interpose/call/call.h"
@@ -16,6 +17,11 @@
 
 bool futex_start(void);
 void futex_stop(void);
+
+/* Its real-time priority, or 0. */
+uint8_t futex_priority_of(const struct thread *t);
+
+void futex_fault_in(uintptr_t word, bool to_write);
 
 /* Returns 0, minus EAGAIN if the word is not `expected`, or minus EFAULT. */
 long futex_enqueue(struct futex_waiter *waiter, uint32_t expected);
@@ -36,6 +42,9 @@ void futex_wake_one(uintptr_t word);
 void futex_note_sharer(void);
 
 long futex_pi_call(struct thread *t, int operation);
+
+/* The word has been marked as having a dead owner, and goes to a waiter if there is one. */
+void futex_pi_pass_on_orphan(uintptr_t word);
 
 /* What the kernel does for an exiting thread: before it can no longer be found, and after. */
 void futex_release_robust(struct thread *t);

@@ -1,5 +1,5 @@
-/* A hash table of words, each with a ring of its waiters in order of arrival. A crowd on one word
- * therefore costs the other words of its bucket nothing. */
+/* A hash table of words, each with a ring of its waiters by priority and then by arrival. A crowd
+ * on one word therefore costs the other words of its bucket nothing. */
 #include "interpose/futex/futex.h"
 #include "runtime/base/pool.h"
 
@@ -10,7 +10,17 @@ static struct bucket {
     struct futex_waiter *words;
 } * buckets PER_PROCESS;
 
-bool futex_start(void) { return (buckets = pages_map(sizeof *buckets << BUCKET_BITS)); }
+static uint8_t usual_priority PER_PROCESS;
+
+bool futex_start(void) {
+    usual_priority = m_priority(0);
+    return (buckets = pages_map(sizeof *buckets << BUCKET_BITS));
+}
+
+uint8_t futex_priority_of(const struct thread *t) {
+    return t->g.record.locks & BARROW_LOCK_SCHEDULING ? PEEK(t->g.priority) : usual_priority;
+}
+
 void futex_stop(void) { pages_unmap(buckets, sizeof *buckets << BUCKET_BITS); }
 
 /* Words that are close together have buckets that are, which spares the TLB. */
@@ -32,9 +42,16 @@ static void add(struct futex_waiter *waiter) {
         waiter->next_word = NULL;
         return;
     }
-    waiter->next = first;
-    waiter->previous = first->previous;
-    first->previous = waiter->previous->next = waiter;
+    struct futex_waiter *after = first;
+    if (UNLIKELY(waiter->priority > first->priority)) {
+        waiter->next_word = first->next_word;
+        *place = waiter;
+    } else {
+        while (UNLIKELY(after->previous->priority < waiter->priority)) after = after->previous;
+    }
+    waiter->next = after;
+    waiter->previous = after->previous;
+    after->previous = waiter->previous->next = waiter;
 }
 
 static void take_out(struct futex_waiter **place, struct futex_waiter *waiter) {
@@ -54,14 +71,23 @@ static long compare(uintptr_t word, uint32_t expected) {
     return value < 0 ? value : value == expected ? 0 : -EAGAIN;
 }
 
+/* Reading the word may fault, so it is not done under the lock. A waker changes the word and then
+ * takes the lock: either it finds this waiter, or the second reading finds the change. */
 long futex_enqueue(struct futex_waiter *waiter, uint32_t expected) {
     uintptr_t word = PEEK(waiter->word);
     struct bucket *bucket = bucket_of(word);
-    lock(&bucket->lock);
     long result = compare(word, expected);
-    if (result == 0) add(waiter);
+    if (result) return result;
+    lock(&bucket->lock);
+    add(waiter);
     unlock(&bucket->lock);
-    return result;
+    result = compare(word, expected);
+    return UNLIKELY(result) && futex_cancel(waiter) ? result : 0;
+}
+
+void futex_fault_in(uintptr_t word, bool to_write) {
+    long value = program_load(word);
+    if (to_write && value >= 0) program_compare_exchange(word, (uint32_t)value, (uint32_t)value);
 }
 
 APART bool futex_cancel(struct futex_waiter *waiter) {
@@ -120,12 +146,14 @@ static void unlock_both(uintptr_t first, uintptr_t second) {
 }
 
 static long move_locked(uintptr_t from, uintptr_t to, int count) {
-    const struct futex_waiter *first = *place_of(from), *last = first ? first->previous : NULL;
+    struct futex_waiter **place = place_of(from), *next = *place;
+    const struct futex_waiter *last = next ? next->previous : NULL;
     long moved = 0;
-    for (struct futex_waiter *waiter = NULL; waiter != last && moved < count; moved++) {
-        struct futex_waiter **place = place_of(from);
-        waiter = *place;
-        take_out(place, waiter);
+    for (; next && moved < count; moved++) {
+        struct futex_waiter *waiter = next;
+        next = waiter == last ? NULL : waiter->next;
+        if (from == to) continue;
+        take_out(place_of(from), waiter);
         STORE(waiter->word, to);
         add(waiter);
     }
@@ -134,6 +162,7 @@ static long move_locked(uintptr_t from, uintptr_t to, int count) {
 
 long futex_requeue(uintptr_t from, uintptr_t to, int wakes, int moves, const uint32_t *expected) {
     if (wakes < 0 || moves < 0) return -EINVAL;
+    if (expected) futex_fault_in(from, false);
     lock_both(from, to);
     long result = expected ? compare(from, *expected) : 0;
     if (result == 0) {
@@ -167,6 +196,7 @@ static long apply(uintptr_t word, uint32_t encoded) {
 }
 
 long futex_wake_op(uintptr_t first, uintptr_t second, const int counts[2], uint32_t operation) {
+    futex_fault_in(second, true);
     lock_both(first, second);
     long holds = apply(second, operation), woken = MIN(holds, 0);
     if (holds >= 0) woken += wake_locked(first, MAX(counts[0], 1), FUTEX_BITSET_MATCH_ANY);

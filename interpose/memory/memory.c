@@ -7,7 +7,23 @@
 
 #include <sys/mman.h>
 
+/* Such a call reads no file. It sleeps only while another M changes the address space, and more Ms
+ * would make that worse. */
+static bool is_brief(long number, const uint64_t a[6]) {
+    enum { SMALL = 16 << 20 };
+    switch (number) {
+    case SYS_mmap:
+        return !(a[3] & (MAP_POPULATE | MAP_LOCKED)) && (!(a[3] & MAP_FIXED) || a[1] <= SMALL);
+    case SYS_madvise:
+        return ((int)a[2] == MADV_DONTNEED || (int)a[2] == MADV_FREE) && a[1] <= SMALL;
+    case SYS_mprotect:
+    case SYS_munmap: return a[1] <= SMALL;
+    default: return false;
+    }
+}
+
 long call_memory(struct thread *t) {
+    if (is_brief(number_of(t), arguments_of(t))) return call_quick(t);
     t->call.committed = true;
     return call_blocking(t, releases(t), number_of(t), arguments_of(t));
 }
@@ -20,6 +36,11 @@ long call_mmap(struct thread *t) {
     if (result == -ENOMEM) {
         stacks_trim(true);
         result = call_at_once(SYS_mmap, a);
+    }
+    if (a[2] & PROT_EXEC && !(a[3] & MAP_ANONYMOUS) && !sys_failed(result)) {
+        lock(&code_guard.lock);
+        interpose.expect_code((uintptr_t)result);
+        unlock(&code_guard.lock);
     }
     if (a[3] & MAP_SHARED)
         shared_memory_changed();
@@ -56,17 +77,22 @@ long call_attach_memory(struct thread *t) {
     return result;
 }
 
-/* An exiting thread blocks every signal, and then gives back the pages below its stack pointer. The
- * next thread would only fault them in again. */
-long call_madvise(struct thread *t) {
-    if (stack_refuses_advice(t)) return -EINVAL;
+/* As a thread exits, glibc gives back the pages well below its stack pointer. The last thread on
+ * that stack did the same, so they are there only if this one has faulted them in. If it has not
+ * lived for as long as that takes, there is nothing to give back. */
+static bool advises_untouched_stack(struct thread *t) {
+    enum { TICKS_OF_A_FAULT = 2500 };
     const uint64_t *a = arguments_of(t);
     const struct barrow_g *record = &t->g.record;
-    bool blocks_all = !(~PEEK(t->signals.mask) & ~UNBLOCKABLE & ~SIGNAL_BIT(SIGNAL_SET_ID) &
-                        ~SIGNAL_BIT(SIGNAL_CANCEL));
-    if ((int)a[2] == MADV_DONTNEED && blocks_all && a[0] == record->stack_low &&
-        a[0] + a[1] <= registers_sp(&record->registers) &&
-        registers_sp(&record->registers) < record->stack_high)
-        return 0;
-    return call_memory(t);
+    uintptr_t caller;
+    return (int)a[2] == MADV_DONTNEED && a[0] == record->stack_low &&
+           cpu_ticks() - t->started_at_tick < TICKS_OF_A_FAULT &&
+           a[0] + a[1] <= registers_sp(&record->registers) &&
+           copy_in(&caller, registers_return_slot(&record->registers), sizeof caller) &&
+           is_in_glibc(caller);
+}
+
+long call_madvise(struct thread *t) {
+    if (stack_refuses_advice(t)) return -EINVAL;
+    return advises_untouched_stack(t) ? 0 : call_memory(t);
 }

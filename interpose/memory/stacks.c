@@ -117,8 +117,8 @@ static struct stack *record(uintptr_t start, size_t size) {
  * the kernel would have placed them. */
 static struct stack *map_new(size_t size) {
     size_t count = MIN(1 + gs_count() / GS_PER_SPARE, MOST_AT_ONCE), step = ROUND_UP(size, PAGE);
-    char *start = size < (size_t)1 << 32 ? pages_map(count * step) : NULL;
-    if (!start && !(start = pages_map((count = 1) * size))) return NULL;
+    char *start = size < (size_t)1 << 32 ? pages_map_for_program(count * step) : NULL;
+    if (!start && !(start = pages_map_for_program((count = 1) * size))) return NULL;
     lock(&stacks.lock);
     struct stack *stack = NULL;
     for (; count > 0; count--, start += step) {

@@ -13,6 +13,7 @@ long call_set_tid_address(struct thread *t) {
 
 long call_set_robust_list(struct thread *t) {
     if (arguments_of(t)[1] != sizeof(struct robust_list_head)) return -EINVAL;
+    if (!t->robust_list) t->started_at_tick = cpu_ticks();
     t->robust_list = arguments_of(t)[0];
     return 0;
 }

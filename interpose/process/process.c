@@ -86,7 +86,7 @@ long process_create(struct thread *t, struct clone_args request, uintptr_t stack
     if (!child) return -ENOMEM;
     child_prepare(child, t, request.flags, stack);
     bool shares = request.flags & CLONE_VM;
-    m_self()->must_stay = true; /* PR_SET_PDEATHSIG follows the parent's thread */
+    m_self()->has_forked = true;
     thread_note_fork(t);
     child_begins(t);
     descriptors_shared();

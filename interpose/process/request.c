@@ -11,8 +11,7 @@
 enum { CROWD = 16 };
 
 static uint32_t woken_gs_waiting(struct p *p) {
-    return run_queue_length(&p->queue) + PEEK(sched.queues[URGENT].length) +
-           PEEK(sched.queues[OVERFLOW].length);
+    return run_queue_length(&p->queue) + global_length(URGENT) + global_length(WOKEN);
 }
 
 /* Foreign code may spin, and then each hand-off waits milliseconds for a processor. A G in the run

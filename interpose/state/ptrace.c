@@ -7,7 +7,7 @@
 
 enum { REMEMBERED = 256 };
 
-/* Which Gs have forked on which Ms, latest first. Such an M lasts at least as long as the G. */
+/* Which Gs have forked on which Ms, latest first. Such an M lasts as long as the child. */
 static struct {
     struct lock lock;
     struct parent {

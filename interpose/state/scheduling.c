@@ -61,6 +61,7 @@ static long change_own(struct thread *t, const uint64_t a[6]) {
         pin_release(&t->g, BARROW_LOCK_SCHEDULING);
     else if (!is_same(&after, &before))
         thread_keep_m(t, BARROW_LOCK_SCHEDULING);
+    pin_note_priority(tid_of(t));
     unlock(&changes.lock);
     return result;
 }
@@ -107,6 +108,7 @@ static long change_other(struct thread *t, uint64_t a[6], uint64_t *target) {
     if (result > 0) {
         *target = (uint64_t)result;
         result = call_at_once(number_of(t), a);
+        pin_note_priority(tid);
     }
     unlock(&changes.lock);
     return result;

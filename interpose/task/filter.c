@@ -6,9 +6,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#define CLONE_M                                                                                    \
-    (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |            \
-     CLONE_CHILD_CLEARTID)
 #define FIELD(name) offsetof(struct seccomp_data, name)
 
 enum { ADVICE_INSTALL_GUARD = 102 };
@@ -159,7 +156,7 @@ static const struct exemption exemptions[] = {
     {.number = SYS_prlimit64, {EQUALS(3, 0), {3, ~0U, 0, true}}},
 
     /* Starting and ending Ms. */
-    {.number = SYS_clone, {EQUALS(1, CLONE_M)}},
+    {.number = SYS_clone, {EQUALS(1, CLONE_OWN_THREAD)}},
     {.number = SYS_gettid},
     {.number = SYS_exit},
     {.number = SYS_exit_group},

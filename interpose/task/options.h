@@ -37,6 +37,7 @@ struct interpose_options {
     void (*restorer)(void);
     bool (*start_dispatch)(void);           /* on the calling kernel thread */
     void (*stop_patching)(void);            /* for good: a seccomp filter may forbid its calls */
+    void (*expect_code)(uintptr_t address); /* a library has been mapped there */
     void (*leave_process)(bool own_memory); /* first thing in a child: forget the M */
     /* Between an address in a stub and the one that the program knows. */
     uintptr_t (*program_pc)(uintptr_t pc), (*resume_pc)(uintptr_t pc);

@@ -67,6 +67,7 @@ struct futex_waiter {
     struct futex_waiter *next_word;       /* in the first of each ring */
     struct thread *thread;
     uint32_t bitset;
+    uint8_t priority;
     _Atomic bool woken;
     bool in_kernel; /* the G also waits for shared words, and must be woken through `doorbell` */
 };
@@ -74,6 +75,8 @@ struct futex_waiter {
 struct pi_waiter {
     struct link link;
     uintptr_t word, requeue_to;
+    int lends_to;     /* the thread that has its priority, or 0 */
+    uint8_t priority; /* its own, or what those who wait for it have */
     _Atomic bool owns;
 };
 
@@ -119,6 +122,8 @@ struct thread {
     struct thread_signals signals;
     struct rseq_registration rseq;
     uintptr_t tid_word, robust_list;
+    uint64_t started_at_tick;  /* when glibc gave it its robust list */
+    _Atomic uint32_t pi_proxy; /* see futex/pi.c */
     struct stack *fresh_stack; /* for the thread that it is creating */
     _Atomic uint32_t bell;     /* moves when one of its waiting coroutines may be ready */
     uint32_t bell_heard;

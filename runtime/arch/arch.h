@@ -40,17 +40,25 @@ static inline void registers_set_pc(struct barrow_registers *registers, uintptr_
 static inline void registers_set_sp(struct barrow_registers *registers, uintptr_t sp);
 static inline void registers_set_result(struct barrow_registers *registers, long result);
 
+/* Where the return address is, if the call was made by a function that has no frame. */
+static inline uintptr_t registers_return_slot(const struct barrow_registers *registers);
+
 /* Sends registers that were saved at a system call back to make it again, or on to what follows it.
  * After either they must be restored exactly. */
 static inline void registers_rewind_call(struct barrow_registers *registers);
 static inline void registers_pass_call(struct barrow_registers *registers);
 
+#define CLONE_OWN_THREAD                                                                           \
+    (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |            \
+     CLONE_CHILD_CLEARTID)
+
 /* clone, for an M. The new thread calls run(m), which never returns. */
 long m_clone(unsigned long flags, void *stack, _Atomic int *alive, void (*run)(struct m *),
              struct m *m);
 
-/* This also gives PAGE, CACHE_LINE, and CHECK_G_LAYOUT and CHECK_M_LAYOUT, which assert that the
- * assembly finds the fields of those structures. */
+/* This also gives PAGE, CACHE_LINE, the OWN_ADDRESSES where barrow maps its memory, and
+ * CHECK_G_LAYOUT and CHECK_M_LAYOUT, which assert that the assembly finds the fields of those
+ * structures. */
 #if defined(__x86_64__)
 #include "runtime/arch/x86_64/cpu.h"
 #endif

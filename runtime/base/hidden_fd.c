@@ -63,11 +63,15 @@ void hidden_fd_close(struct hidden_fd *hidden) {
     unlock(&hidden_fds.lock);
 }
 
-long hidden_fd_write(struct hidden_fd *hidden, const void *bytes, size_t length) {
+long hidden_fd_call(struct hidden_fd *hidden, long number, long second, long third) {
     hidden->writers++;
-    long result = sys(SYS_write, hidden->number, bytes, length);
+    long result = sys(number, hidden->number, second, third);
     hidden->writers--;
     return result;
+}
+
+long hidden_fd_write(struct hidden_fd *hidden, const void *bytes, size_t length) {
+    return hidden_fd_call(hidden, SYS_write, (long)bytes, (long)length);
 }
 
 long hidden_fd_read_start(struct hidden_fd *hidden, void *bytes, size_t length) {

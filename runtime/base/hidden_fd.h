@@ -17,6 +17,9 @@ long hidden_fd_adopt(struct hidden_fd *hidden, long fd);
 long hidden_fd_duplicate(struct hidden_fd *hidden, int fd);
 
 void hidden_fd_close(struct hidden_fd *hidden);
+
+/* A system call whose first argument is the descriptor, wherever that is. */
+long hidden_fd_call(struct hidden_fd *hidden, long number, long second, long third);
 long hidden_fd_write(struct hidden_fd *hidden, const void *bytes, size_t length);
 long hidden_fd_read_start(struct hidden_fd *hidden, void *bytes, size_t length);
 

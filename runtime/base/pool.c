@@ -4,9 +4,37 @@
 
 enum { CHUNK_SIZE = 256 << 10, SPARE_SIZE = 3 << 20, SMALLEST_SHIFT = 6, LARGEST_SHIFT = 16 };
 
+enum { PRIVATE_MEMORY = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, MOST_TRIES = 8 };
+
+static _Atomic uintptr_t next_address;
+
+static uintptr_t random_address(void) {
+    uint64_t seed = cpu_ticks() ^ (uintptr_t)&next_address ^ (uintptr_t)&seed << 16;
+    uintptr_t pages = (OWN_ADDRESSES_END - OWN_ADDRESSES_BEGIN) / PAGE;
+    return OWN_ADDRESSES_BEGIN + random_next(&seed) % pages * PAGE;
+}
+
+long pages_map_as(size_t size, int flags, int fd) {
+    size = ROUND_UP(size, PAGE);
+    for (int tries = 0; tries < MOST_TRIES; tries++) {
+        uintptr_t at = atomic_fetch_add(&next_address, size);
+        if (at >= OWN_ADDRESSES_BEGIN && at + size <= OWN_ADDRESSES_END) {
+            long pages =
+                sys(SYS_mmap, at, size, PROT_READ | PROT_WRITE, flags | MAP_FIXED_NOREPLACE, fd);
+            if (pages != -EEXIST) return pages;
+        }
+        next_address = random_address();
+    }
+    return sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, flags, fd);
+}
+
 void *pages_map(size_t size) {
-    long pages = sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1);
+    long pages = pages_map_as(size, PRIVATE_MEMORY, -1);
+    return sys_failed(pages) ? NULL : (void *)pages;
+}
+
+void *pages_map_for_program(size_t size) {
+    long pages = sys(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, PRIVATE_MEMORY, -1);
     return sys_failed(pages) ? NULL : (void *)pages;
 }
 

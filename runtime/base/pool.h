@@ -3,9 +3,16 @@
 #include "barrow_layout.h"
 #include "runtime/base/lock.h"
 
-/* Zeroed pages, which cost nothing until they are touched. */
+/* Zeroed pages, which cost nothing until they are touched. They lie far from where the kernel puts
+ * mappings, since a program may count on a range that it has unmapped staying empty. */
 void *pages_map(size_t size);
 void pages_unmap(void *pages, size_t size);
+
+/* The same with mmap's flags, descriptor and result. */
+long pages_map_as(size_t size, int flags, int fd);
+
+/* Wherever the kernel likes, for a program that has asked for just that. */
+void *pages_map_for_program(size_t size);
 
 /* A program that has used up its address space still takes signals, waits and is preempted. What
  * barrow needs for that, every pool included, then comes from pages that were set aside. */

@@ -1,4 +1,5 @@
 #include "runtime/base/text.h"
+#include "runtime/base/aside.h"
 
 #include <fcntl.h>
 
@@ -100,7 +101,7 @@ void text_skip_fields(const char **cursor, int count) {
     for (; count > 0 && **cursor; ++*cursor) count -= **cursor == ' ';
 }
 
-bool text_read_lines(const char *path, void (*visit)(const char *line, void *), void *argument) {
+static bool read_lines(const char *path, void (*visit)(const char *line, void *), void *argument) {
     long fd = sys(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), got;
     if (fd < 0) return false;
     char block[4096] = {0}, buffer[4096];
@@ -117,4 +118,22 @@ bool text_read_lines(const char *path, void (*visit)(const char *line, void *), 
     if (line.length) visit(buffer, argument);
     sys(SYS_close, fd);
     return got == 0;
+}
+
+struct reading {
+    const char *path;
+    void (*visit)(const char *line, void *);
+    void *argument;
+    bool is_whole;
+};
+
+static void read_aside(void *argument) {
+    struct reading *reading = argument;
+    reading->is_whole = read_lines(reading->path, reading->visit, reading->argument);
+}
+
+bool text_read_lines(const char *path, void (*visit)(const char *line, void *), void *argument) {
+    struct reading reading = {path, visit, argument, false};
+    aside_run(read_aside, &reading);
+    return reading.is_whole;
 }

@@ -34,9 +34,11 @@ struct g {
     struct m *_Atomic m;        /* that runs it, or last did */
     struct m *_Atomic locked_m; /* changes under gs.lock */
     struct g *next_runnable;
-    _Atomic bool marks_m; /* the layer above changes its M for it, through attend and put_down */
-    uint32_t detached;    /* depth of foreign calls, in which it needs no P */
-    uint32_t pins;        /* depth of BARROW_LOCK_ASKED */
+    _Atomic bool marks_m;   /* the layer above changes its M for it, through attend and put_down */
+    uint8_t runs_without_p; /* still to come, since it waits for pages; see grip.h */
+    _Atomic uint8_t priority; /* real-time, or 0. With one, it is locked and needs no P. */
+    uint32_t detached;        /* depth of foreign calls, in which it needs no P */
+    uint32_t pins;            /* depth of BARROW_LOCK_ASKED */
 
     struct timer timer;
     struct vectors vectors;

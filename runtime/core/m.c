@@ -1,13 +1,14 @@
 #include "runtime/core/m.h"
 
+#include "runtime/base/policy.h"
 #include "runtime/base/pool.h"
 #include "runtime/core/p.h"
 #include "runtime/core/sysmon_identity.h"
-#include "runtime/core/wake.h"
 
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 /* One mapping: a guard page, the stack, the signal stack, the mailbox. */
 enum {
@@ -39,6 +40,7 @@ static struct m *allocate(void) {
     sys(SYS_mprotect, stacks, PAGE, PROT_NONE);
     *m = (struct m){.entry = runtime.hooks.gate,
                     .self = m,
+                    .grips = true,
                     .stacks = stacks,
                     .stack_top = stacks + STACK_END,
                     .mailbox = (struct mailbox *)(stacks + SIGNAL_STACK_END),
@@ -104,6 +106,7 @@ static bool reap_locked(void) {
         if (!is_gone(m)) continue;
         list_remove(&ms.exited, link);
         ms.count--;
+        ms.leaving--;
         release(m);
     }
     return ms.exited.first;
@@ -127,7 +130,7 @@ static struct m *start(void (*function)(struct m *), struct g *owner, bool held)
     lock(&ms.lock);
     reap_locked();
     struct m *m = NULL;
-    if (ms.count < ms_limit()) {
+    if (ms.count < ms_limit() + ms.stuck) {
         uint64_t all = ~0UL, mask = 0;
         m = allocate();
         long tid = -ENOMEM;
@@ -138,9 +141,7 @@ static struct m *start(void (*function)(struct m *), struct g *owner, bool held)
             m->made_by_sysmon = m_self() == ms.sysmon;
             m->has_private_state = owner && !m_is_clean(m_self());
             sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof all);
-            tid = m_clone(CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
-                              CLONE_SYSVSEM | CLONE_CHILD_CLEARTID,
-                          m->stack_top, &m->alive, function, m);
+            tid = m_clone(CLONE_OWN_THREAD, m->stack_top, &m->alive, function, m);
             sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
         }
         if (tid > 0) {
@@ -162,12 +163,13 @@ struct m *m_create(struct g *owner) {
     return start(run, owner, false);
 }
 
-/* The first G may park at once, so there must be an M to go on with. */
+/* The first G may park at once, so there must be an M to go on with. The kernel may refuse more at
+ * any time, so there must also be one to spare. */
 bool m_start_helpers(m_main *scheduler, m_main *sysmon) {
     scheduler_main = scheduler;
     sysmon_main = sysmon;
     ms.sysmon = start(run_sysmon, NULL, true);
-    return ms.sysmon && start(run, NULL, true);
+    return ms.sysmon && start(run, NULL, true) && start(run, NULL, true);
 }
 
 void m_release_helpers(void) {
@@ -189,9 +191,9 @@ void m_abandon_first(void) {
     memset(&ms, 0, sizeof ms);
 }
 
-void m_exit(struct m *m) {
+static NORETURN void exit_and_unlock(struct m *m) {
     ASSERT(m != ms.first && !m->p);
-    lock(&ms.lock);
+    ms.leaving++;
     list_remove(&ms.all, &m->link);
     list_append(&ms.exited, &m->link);
     for (int i = 0; i < BARROW_COUNTER_COUNT; i++) ms.counters[i] += m->counters[i];
@@ -203,13 +205,41 @@ void m_exit(struct m *m) {
     for (;;) sys(SYS_exit, 0);
 }
 
-enum { AWAKE, WOKEN, ASLEEP };
+void m_exit(struct m *m) {
+    lock(&ms.lock);
+    exit_and_unlock(m);
+}
+
+void m_exit_unless_needed(struct m *m, uint32_t fewest) {
+    lock(&ms.lock);
+    if (ms.count - ms.leaving > fewest) exit_and_unlock(m);
+    unlock(&ms.lock);
+}
+
+uint8_t m_priority(int tid) {
+    enum { ABOVE_ALL = 100 };
+    struct kernel_policy policy = {0};
+    if (sandbox_allows(SYS_sched_getattr)) sys(SYS_sched_getattr, tid, &policy, sizeof policy);
+    return policy.kind == SCHED_DEADLINE ? ABOVE_ALL : (uint8_t)policy.priority;
+}
+
+/* PR_SET_PDEATHSIG and PTRACE_TRACEME follow the thread that forked, not its process. */
+bool m_is_tied(struct m *m) {
+    siginfo_t info;
+    if (m->has_forked && sandbox_allows(SYS_waitid) &&
+        sys(SYS_waitid, P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD | __WALL) ==
+            -ECHILD)
+        m->has_forked = false;
+    return m->must_stay || m->has_forked;
+}
+
+enum { AWAKE, ROUSED, ASLEEP };
 
 bool m_sleep(struct m *m, nanos timeout) {
     struct timespec until = timespec_of(timeout == NEVER ? 0 : clock_now() + timeout);
     for (;;) {
         uint32_t state = AWAKE;
-        if (!atomic_compare_exchange_strong(&m->wakeup, &state, ASLEEP) && state == WOKEN) {
+        if (!atomic_compare_exchange_strong(&m->wakeup, &state, ASLEEP) && state == ROUSED) {
             STORE(m->wakeup, AWAKE); /* nobody wakes it again until it has acted on this */
             return true;
         }
@@ -221,6 +251,6 @@ bool m_sleep(struct m *m, nanos timeout) {
 
 void m_wake(struct m *m, struct p *given) {
     m->given = given;
-    if (atomic_exchange(&m->wakeup, WOKEN) == ASLEEP)
+    if (atomic_exchange(&m->wakeup, ROUSED) == ASLEEP)
         sys(SYS_futex, &m->wakeup, FUTEX_WAKE_PRIVATE, 1);
 }

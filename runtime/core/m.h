@@ -7,7 +7,8 @@
 #include "runtime/base/options.h"
 #include "runtime/core/g.h"
 
-enum { M_HELPERS = 2 };
+/* Those two, and the fewest others: one can run Gs while another waits in the kernel. */
+enum { M_HELPERS = 2, M_FEWEST = M_HELPERS + 2 };
 
 /* Signals that a handler caught and could not pass on, since it may have interrupted anything. */
 struct mailbox {
@@ -32,10 +33,13 @@ struct m {
     bool watching;             /* see idle.c */
     bool has_private_state;    /* of one G, in the kernel: it runs no other, and exits with it */
     bool must_stay;            /* the kernel ties something to it, so it must not exit */
+    bool has_forked;           /* the same, for as long as it has a child */
     bool stays_for_others;     /* it had to stay before its owner came */
     bool starting;             /* counted in sched.starting */
     bool held, made_by_sysmon; /* how it starts */
-    struct p *p;
+    _Atomic bool grips;        /* see grip.h */
+    _Atomic uint8_t tenure;    /* enum tenure */
+    struct p *p, *last_p;
     int tid;
     _Atomic uint32_t door; /* see poke.c */
 
@@ -49,13 +53,23 @@ struct m {
     uint64_t random;
     struct control_words words_left; /* by its last G, until it takes on the next */
     nanos spin_budget;
-    unsigned failed_spins; /* in a row; its own */
+    uint32_t handovers_seen;
+    nanos handovers_seen_at;
+    bool finds_events; /* its last poll did not have to wait */
+
+    /* The kernel's counts for it as its G began to run; see grip.h. */
+    _Atomic uint8_t probes_wanted; /* set by sysmon */
+    struct probe {
+        bool is_on, made_call;
+        long major_faults, minor_faults, sleeps;
+    } probe;
 
     /* A call in progress; see handoff.c. */
     struct p *old_p;
     uint64_t call_token;
     struct lane *call_lane;
     int16_t *call_sleepiness;
+    int calls_to_sample;
     nanos sample_began;
     long sample_sleeps;
     struct g *adopted;
@@ -69,6 +83,13 @@ struct m {
     bool idle;                                    /* on sched.idle_ms; sched.lock */
     struct link idle_link;
     struct remote_call *_Atomic remote_call;
+
+    /* While it runs a G without a P; without_p.lock. */
+    struct alone {
+        struct link link;
+        nanos seen_at, cpu, asleep_since;
+        bool is_unlocked, is_stuck;
+    } alone;
 
     struct link link; /* ms.lock */
     char *stacks;     /* its own, then its signal handlers' */
@@ -84,6 +105,8 @@ extern struct all_ms {
     struct list all, exited;
     _Atomic uint32_t count, peak; /* an M counts until the kernel has let go of it */
     _Atomic uint32_t retired;     /* of those, how many are of no more use but must not exit */
+    _Atomic uint32_t stuck;       /* of those, how many have long been asleep in a page fault */
+    _Atomic uint32_t leaving;     /* of those, how many are on the `exited` list */
     _Atomic uint32_t asked;       /* BARROW_MAXTHREADS */
     _Atomic uint32_t granted;     /* how many there were when the kernel last refused one, or 0 */
     _Atomic nanos refused_at;
@@ -92,8 +115,8 @@ extern struct all_ms {
     uint32_t waiting[BARROW_WAIT_COUNT];
 } ms;
 
-/* The most that there may be. */
-static inline unsigned ms_limit(void) { return MAX(PEEK(ms.asked), M_HELPERS + 2); }
+/* The most that there may be, besides those that are stuck: a fault cannot be made to queue. */
+static inline unsigned ms_limit(void) { return MAX(PEEK(ms.asked), M_FEWEST); }
 
 #define COUNT_EVENT(m, name) ((m)->counters[BARROW_COUNT_##name]++)
 
@@ -117,6 +140,15 @@ void m_abandon_first(void);
  * the limit, or if the kernel refuses. */
 struct m *m_create(struct g *owner);
 NORETURN void m_exit(struct m *m);
+
+/* Returns if that would leave fewer Ms than that. */
+void m_exit_unless_needed(struct m *m, uint32_t fewest);
+
+/* The real-time priority of a kernel thread, or 0. A tid of 0 is the caller. */
+uint8_t m_priority(int tid);
+
+/* Whether the kernel ties something to the calling M, which would end if it exited. */
+bool m_is_tied(struct m *m);
 
 /* Frees what exited Ms left. True if some have still to go. */
 bool ms_reap(void);

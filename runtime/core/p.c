@@ -1,7 +1,6 @@
 #include "runtime/core/p.h"
 
 #include "runtime/base/pool.h"
-#include "runtime/core/wake.h"
 
 struct sched sched PER_PROCESS;
 
@@ -19,167 +18,98 @@ void ps_stop(void) {
 /* A P beyond the new count retires when it next goes idle or picks a G. */
 void ps_resize(unsigned count) {
     lock(&sched.lock);
-    sched.maxprocs = count;
     for (; sched.ps_used < count; sched.ps_used++) {
-        sched.ps[sched.ps_used].id = (int)sched.ps_used;
-        sched.ps[sched.ps_used].retired = true;
+        struct p *p = &sched.ps[sched.ps_used];
+        p->id = (int)sched.ps_used;
+        p->cluster = cluster_of_p(sched.ps_used);
+        p->retired = true;
+        run_queue_start(&p->queue);
     }
-    for (struct p *p; (p = OWNER(list_pop(&sched.idle_ps), struct p, link));) p->retired = true;
-    sched.idle_p_count = 0;
-    for (unsigned id = count; id-- > 0;)
-        if (sched.ps[id].retired) p_put_idle_locked(&sched.ps[id]);
+    sched.maxprocs = count;
+    FOR_EACH_P (p)
+        if (id_set_remove(&sched.idle, (unsigned)p->id) || atomic_exchange(&p->retired, false))
+            p_put_idle(p);
     unlock(&sched.lock);
-    if (ps_have_queued_work()) p_wake();
+    if (ps_have_queued_work() || ps_have_waiting_handover()) p_wake();
 }
 
-void p_put_idle_locked(struct p *p) {
+/* It looks at the count again afterwards, since ps_resize may have passed it by meanwhile. */
+void p_put_idle(struct p *p) {
     ASSERT(!p->m && !run_queue_has_any(&p->queue));
-    p->retired = p_is_surplus(p);
-    if (p->retired) return;
-    list_prepend(&sched.idle_ps, &p->link);
-    sched.idle_p_count++;
+    for (unsigned id = (unsigned)p->id;;) {
+        if (id < sched.maxprocs) {
+            id_set_add(&sched.idle, id);
+            if (id < sched.maxprocs || !id_set_remove(&sched.idle, id)) return;
+        } else {
+            p->retired = true;
+            if (id >= sched.maxprocs || !atomic_exchange(&p->retired, false)) return;
+        }
+    }
 }
 
-struct p *p_take_idle_locked(void) {
-    struct p *p = OWNER(list_pop(&sched.idle_ps), struct p, link);
+static struct p *take_nearest(struct id_set *set) {
+    struct p *last = m_self()->last_p;
+    if (last && id_set_remove(set, (unsigned)last->id)) return last;
+    int id = last ? id_set_take(set, last->cluster->ps) : -1;
+    if (id < 0) id = id_set_take(set, ALL_IDS);
+    return id < 0 ? NULL : &sched.ps[id];
+}
+
+struct p *p_take_idle(void) {
+    struct p *p = take_nearest(&sched.idle);
     if (!p) return NULL;
-    sched.idle_p_count--;
+    if (UNLIKELY(!PEEK(p->cluster->used))) p->cluster->used = true;
     sysmon_wake_if_resting();
     return p;
 }
 
-struct p *p_take_idle(void) {
-    if (!sched.idle_p_count) return NULL;
-    lock(&sched.lock);
-    struct p *p = p_take_idle_locked();
-    unlock(&sched.lock);
-    return p;
-}
-
-struct p *p_take_wanting_locked(void) {
-    struct p *p = OWNER(list_pop(&sched.wanting), struct p, link);
-    if (p) sched.wanting_count--;
-    return p;
-}
-
-/* Every M looks at `wanting` before it sleeps, so a P for which none can be made now is served by
- * the next to come free. Counting those on their way keeps a slow start from causing more starts.
- * Releases sched.lock. */
-static void find_m_and_unlock(void) {
-    struct m *m = OWNER(list_pop(&sched.idle_ms), struct m, idle_link);
-    struct p *p = m ? p_take_wanting_locked() : NULL;
-    int unserved = (int)(sched.wanting_count - sched.starting), pollers = (int)sched.pollers;
-    if (m) {
-        m->idle = false;
-        sched.idle_m_count--;
-    }
-    unlock(&sched.lock);
-    if (m) {
-        m_wake(m, p);
-    } else if (unserved > 0) {
-        if (pollers) netpoll_kick();
-        if (unserved <= pollers || (m_is_clean(m_self()) && m_create(NULL))) return;
-        if (m_self() != ms.sysmon) sysmon_wake();
-    }
-}
-
-void ps_find_ms(void) {
-    for (uint32_t wanted = sched.wanting_count; wanted > 0; wanted--) {
-        lock(&sched.lock);
-        if (!sched.wanting_count) {
-            unlock(&sched.lock);
-            return;
-        }
-        find_m_and_unlock();
-    }
-}
-
-static void global_put_locked(struct g *g, enum urgency urgency) {
-    struct global_queue *queue = &sched.queues[urgency];
-    g->next_runnable = NULL;
-    *(queue->first ? &queue->last->next_runnable : &queue->first) = g;
-    queue->last = g;
-    STORE(queue->length, PEEK(queue->length) + 1);
-}
-
-/* The P has no M, so nothing is added to its queue meanwhile. */
-static void drain_locked(struct p *p) {
-    for (struct g *g; (g = run_queue_take_next(&p->queue)) || (g = run_queue_pop(&p->queue));)
-        global_put_locked(g, URGENT);
+struct p *p_take_wanting(void) {
+    return id_set_any(&sched.wanting) ? take_nearest(&sched.wanting) : NULL;
 }
 
 bool ps_lack_ms(void) {
-    if (!sched.wanting_count) return false;
-    lock(&sched.lock);
-    bool lack = sched.wanting_count > sched.starting + sched.pollers;
-    if (lack)
-        FOR_EACH (p, &sched.wanting, struct p, link) drain_locked(p);
-    unlock(&sched.lock);
-    return lack;
+    if (ms_lacking() <= 0) return false;
+    FOR_EACH_P (p)
+        if (id_set_has(&sched.wanting, (unsigned)p->id)) global_take_over(&p->queue);
+    return true;
 }
 
-static void start_and_unlock(struct p *p, bool to_spin) {
+static void ask_for_m(struct p *p, bool to_spin) {
+    struct cluster *cluster = p->cluster;
     p->to_spin = to_spin;
-    list_append(&sched.wanting, &p->link);
-    sched.wanting_count++;
-    find_m_and_unlock();
+    id_set_add(&sched.wanting, (unsigned)p->id);
+    m_summon_for_p(cluster);
 }
 
 APART void p_wake(void) {
     /* Pairs with an M that stops spinning or gives up its P, and then looks at the queues. */
     atomic_thread_fence(memory_order_seq_cst);
-    uint32_t none = 0;
-    if (!sched.idle_p_count || sched.spinning ||
-        !atomic_compare_exchange_strong(&sched.spinning, &none, 1))
-        return;
-    lock(&sched.lock);
-    struct p *p = p_take_idle_locked();
-    if (p) {
-        start_and_unlock(p, true);
-        return;
+    /* A P that goes idle while this counts as a spinner leaves the work to it: hence the loop. */
+    for (uint32_t none = 0; ps_have_idle() && !sched.spinning &&
+                            atomic_compare_exchange_strong(&sched.spinning, &none, 1);) {
+        struct p *p = p_take_idle();
+        if (p) {
+            ask_for_m(p, true);
+            return;
+        }
+        sched.spinning--;
     }
-    sched.spinning--; /* under the lock, so that the next P to go idle sees it */
-    unlock(&sched.lock);
 }
 
 void p_hand_off(struct p *p) {
     ASSERT(!p->m);
-    lock(&sched.lock);
     if (p_is_surplus(p)) {
-        drain_locked(p);
+        global_take_over(&p->queue);
     } else if (run_queue_has_any(&p->queue) || global_has_any()) {
-        start_and_unlock(p, false);
+        ask_for_m(p, false);
         return;
     }
-    p_put_idle_locked(p);
-    bool needs_poller = !sched.pollers || ps_have_unattended_timers();
-    unlock(&sched.lock);
-    if (needs_poller || ps_have_queued_work() || ps_have_waiting_handover()) p_wake();
-}
-
-APART void global_put(struct g *g, enum urgency urgency) {
-    lock(&sched.lock);
-    global_put_locked(g, urgency);
-    unlock(&sched.lock);
-}
-
-APART struct g *global_take(struct p *p, enum urgency urgency, uint32_t extra) {
-    struct global_queue *queue = &sched.queues[urgency];
-    if (!global_has(urgency)) return NULL;
-    lock(&sched.lock);
-    struct g *g = queue->first;
-    if (g) {
-        uint32_t length = PEEK(queue->length) - 1;
-        queue->first = g->next_runnable;
-        for (extra = MIN(extra, length / sched.maxprocs); extra > 0; extra--, length--) {
-            struct g *after = queue->first->next_runnable; /* a thief may run it at once */
-            if (!run_queue_push(&p->queue, queue->first)) break;
-            queue->first = after;
-        }
-        STORE(queue->length, length);
-    }
-    unlock(&sched.lock);
-    return g;
+    p_put_idle(p);
+    cluster_set_alarm(p->cluster, cluster_earliest_timer(p->cluster));
+    if (ps_have_queued_work() || ps_have_waiting_handover())
+        p_wake();
+    else
+        m_summon_poller();
 }
 
 bool ps_have_queued_work(void) {
@@ -194,16 +124,11 @@ bool ps_have_waiting_handover(void) {
     return false;
 }
 
-nanos ps_earliest_timer(void) {
+nanos cluster_earliest_timer(const struct cluster *cluster) {
     nanos earliest = NEVER;
-    FOR_EACH_P (p) {
+    FOR_EACH_P_OF (p, cluster) {
         nanos own = timers_earliest(&p->timers);
         earliest = MIN(earliest, own);
     }
     return earliest;
-}
-
-bool ps_have_unattended_timers(void) {
-    nanos duty = sched.timer_duty;
-    return ps_earliest_timer() < (duty ? duty : NEVER);
 }

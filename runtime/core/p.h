@@ -1,8 +1,12 @@
 /* A P: one of GOMAXPROCS permits to run the program's code, with its queue and timers. And `sched`:
- * the Ps and Ms that are idle, and the Gs that belong to no P. */
+ * the Ps that have no M, and the Ms that have nothing to do. */
 #pragma once
+#include "runtime/core/cluster.h"
+#include "runtime/core/global_queue.h"
 #include "runtime/core/m.h"
-#include "runtime/core/run_queue.h"
+#include "runtime/core/wake.h"
+
+static_assert((int)BARROW_MAX_PS == (int)ID_SET_SIZE, "sets of Ps");
 
 struct p {
     /* Written by its M alone. */
@@ -12,54 +16,45 @@ struct p {
     _Atomic uint32_t handovers;   /* times that `queue.next` was filled */
     uint32_t streak;              /* picks of `queue.next` in a row */
     _Atomic bool streak_too_long; /* set by sysmon too */
+    bool yielded;                 /* its last G was preempted or yielded, and another should run */
     uint32_t picks;               /* made while a global queue had Gs */
     uint32_t busy_passed;         /* picks in a row for which the busy Gs had to stand back */
-    bool yielded;                 /* its last G was preempted or yielded, and another should run */
+    struct cluster *cluster;
     nanos busy_turn_began;
     _Atomic nanos busy_g_since; /* when it last picked a busy G */
     struct run_queue queue;
     _Alignas(CACHE_LINE) struct timer_heap timers;
 
     int id;
-    bool to_spin, retired; /* sched.lock */
-    struct link link;      /* sched.lock */
+    bool to_spin;         /* it is in sched.wanting, and counted in sched.spinning */
+    _Atomic bool retired; /* whoever clears this has the P */
 
     _Alignas(CACHE_LINE) struct barrow_delays delays; /* written by its M alone */
-};
-
-/* Gs that are runnable on any P. */
-enum urgency {
-    URGENT,   /* back from a call, or woken by an M without a P */
-    OVERFLOW, /* a P's queue was full */
-    BUSY,     /* used up a slice, or yielded */
-    URGENCIES,
-};
-
-struct global_queue {
-    struct g *first, *last;
-    _Atomic uint32_t length;
 };
 
 extern struct sched {
     struct p *ps;
     _Atomic uint32_t maxprocs, ps_used; /* a P beyond maxprocs may still have timers */
+    _Atomic bool faulting;              /* the process has lately waited for pages; from sysmon */
 
-    _Alignas(CACHE_LINE) _Atomic uint32_t spinning, watching; /* Ms; see idle.c */
-    _Atomic uint32_t idle_p_count;
+    _Alignas(CACHE_LINE) struct id_set idle;
+    _Atomic uint32_t spinning, watching; /* Ms; see idle.c */
 
-    _Alignas(CACHE_LINE) struct global_queue queues[URGENCIES];
+    _Alignas(CACHE_LINE) struct id_set wanting; /* Ps that have work and wait for an M */
+    _Atomic uint32_t starting;                  /* Ms on their way to look at `wanting` */
+    _Atomic uint32_t idle_m_count;
+    _Atomic bool sleeper_wanted; /* the next new M should not poll */
 
-    _Alignas(CACHE_LINE) struct lock lock; /* guards the queues, idle_p_count and all below */
-    struct list idle_ps, idle_ms;
-    struct list wanting; /* Ps that have work and wait for an M */
-    _Atomic uint32_t wanting_count, idle_m_count, pollers;
-    _Atomic uint32_t starting;   /* new Ms that have yet to look at `wanting`; rises unguarded */
-    _Atomic bool sleeper_wanted; /* the next of those should not poll; unguarded */
-    _Atomic nanos timer_duty;    /* when some poller will wake up, or 0 */
+    _Alignas(CACHE_LINE) struct lock lock; /* guards idle_ms, and resizing */
+    struct list idle_ms;                   /* those that sleep outside the netpoller */
 } sched;
 
 #define FOR_EACH_P(name)                                                                           \
-    for (struct p *name = sched.ps; name < sched.ps + PEEK(sched.ps_used); (name)++)
+    for (struct p *name = sched.ps; name < sched.ps + ACQUIRE(sched.ps_used); (name)++)
+
+#define FOR_EACH_P_OF(name, cluster)                                                               \
+    for (struct p *name = sched.ps + (cluster)->ps.first;                                          \
+         name < sched.ps + MIN((cluster)->ps.end, ACQUIRE(sched.ps_used)); (name)++)
 
 bool ps_start(unsigned count);
 void ps_stop(void);
@@ -67,7 +62,7 @@ void ps_resize(unsigned count);
 
 static inline void p_acquire(struct m *m, struct p *p) {
     ASSERT(!m->p && !p->m);
-    m->p = p;
+    m->p = m->last_p = p;
     STORE(p->m, m);
 }
 
@@ -82,11 +77,14 @@ static inline bool p_is_surplus(const struct p *p) {
     return (unsigned)p->id >= PEEK(sched.maxprocs);
 }
 
-/* The `_locked` ones need sched.lock. */
+static inline bool ps_have_idle(void) { return id_set_any(&sched.idle); }
+static inline unsigned ps_count_idle(void) { return id_set_count(&sched.idle, ALL_IDS); }
+
+/* These prefer the calling M's last P, and then a P of the same cluster. */
 struct p *p_take_idle(void);
-struct p *p_take_idle_locked(void);
-void p_put_idle_locked(struct p *p);
-struct p *p_take_wanting_locked(void);
+struct p *p_take_wanting(void);
+
+void p_put_idle(struct p *p);
 
 /* Gives a P that has no M to one, if there is anything for it to do. */
 void p_hand_off(struct p *p);
@@ -94,26 +92,10 @@ void p_hand_off(struct p *p);
 /* There is new work: sets an idle P looking for it, unless one is looking already. */
 void p_wake(void);
 
-/* Finds Ms for the Ps that want one. */
-void ps_find_ms(void);
-
 /* Whether some P wants an M and none is on its way. The Gs of such Ps then go to a global queue. */
 bool ps_lack_ms(void);
 
-static inline bool global_has(enum urgency urgency) { return PEEK(sched.queues[urgency].length); }
-
-static inline bool global_has_any(void) {
-    return global_has(URGENT) || global_has(OVERFLOW) || global_has(BUSY);
-}
-
-void global_put(struct g *g, enum urgency urgency);
-
-/* Returns one G, and moves up to `extra` more to the P's queue. */
-struct g *global_take(struct p *p, enum urgency urgency, uint32_t extra);
-
 bool ps_have_queued_work(void);
 bool ps_have_waiting_handover(void);
-nanos ps_earliest_timer(void);
 
-/* Whether no poller would wake up in time for the earliest. */
-bool ps_have_unattended_timers(void);
+nanos cluster_earliest_timer(const struct cluster *cluster);

@@ -11,11 +11,15 @@
 
 enum { AWAKE, PARKED, NOTIFIED };
 
+/* A P that runs Gs looks at its timers between them. The alarm is for an idle one to take over. */
 static void arm_timer(struct m *m, struct g *g) {
     if (PEEK(g->timer.heap) && g->timer.when == g->deadline) return;
+    struct p *p = m->p ? m->p : sched.ps;
     timer_disarm(&g->timer);
-    timer_arm(&(m->p ? m->p : sched.ps)->timers, &g->timer, g->deadline);
-    if (!m->p) p_wake(); /* nobody would look at the new deadline otherwise */
+    timer_arm(&p->timers, &g->timer, g->deadline);
+    if (!m->p) atomic_thread_fence(memory_order_seq_cst); /* pairs with cluster_alarm_rang */
+    if (!m->p || (g->deadline - TIMER_HORIZON < PEEK(clock_coarse) && PEEK(p->cluster->pollers)))
+        cluster_set_alarm(p->cluster, g->deadline);
 }
 
 bool g_commit_park(struct m *m, struct g *g) {
@@ -48,31 +52,34 @@ bool g_claim(struct g *g) {
 /* Saves a locked G the detour through a run queue and another M. */
 static bool ready_directly(struct g *g, struct m *locked_m) {
     struct p *p = NULL;
-    if (!g->detached && !(p = p_take_idle())) return false;
+    if (!g->detached && !g_is_real_time(g) && !(p = p_take_idle())) return false;
     m_wake(locked_m, p); /* the G runs from here on, so nothing of it is read again */
     return true;
 }
 
-void g_ready(struct g *g, bool next) {
-    struct m *m = m_self(), *locked_m = PEEK(g->locked_m);
+static void enqueue(struct m *m, struct g *g, bool next) {
     struct p *p = m->p;
-    delay_begin(m, g);
-    if (UNLIKELY(locked_m) && ready_directly(g, locked_m)) return;
-    m->woke = true;
     if (UNLIKELY(runtime.seed)) {
         uint64_t choice = random_next(&m->random) % 4;
         next = choice < 2;
         if (choice == 3) p = NULL;
     }
-    if (!p) {
-        global_put(g, URGENT);
-        return;
-    }
-    if (next) {
+    if (p && next) {
         STORE(p->handovers, PEEK(p->handovers) + 1);
         g = run_queue_put_next(&p->queue, g);
     }
-    if (g && !run_queue_push(&p->queue, g)) global_put(g, next ? OVERFLOW : URGENT);
+    if (g && !(p && run_queue_push(&p->queue, g))) global_put(g, WOKEN);
+}
+
+void g_ready(struct g *g, bool next) {
+    struct m *m = m_self(), *locked_m = PEEK(g->locked_m);
+    delay_begin(m, g);
+    if (UNLIKELY(locked_m) && ready_directly(g, locked_m)) return;
+    bool gripped = PEEK(m->grips);
+    m->woke = true;
+    p_grip(m);
+    enqueue(m, g, next);
+    if (!gripped) p_loosen(m);
 }
 
 void g_wake(struct g *g) {
@@ -88,6 +95,10 @@ void p_run_timers(struct p *p, nanos now) {
     struct timer *timer;
     for (int left = RUN_QUEUE_SLOTS / 2; left && (timer = timers_take_due(&p->timers, now)); left--)
         g_wake_behind(CONTAINER_OF(timer, struct g, timer));
+}
+
+void cluster_run_timers(struct cluster *cluster, nanos now) {
+    FOR_EACH_P_OF (p, cluster) p_run_timers(p, now);
 }
 
 void m_share_work_slowly(struct m *m) {

@@ -1,6 +1,12 @@
 /* Parking and waking Gs. */
 #pragma once
-#include "runtime/core/p.h"
+#include "runtime/core/grip.h"
+
+/* Such a G has an M of its own, which the kernel schedules. Waiting for a P would put it behind Gs
+ * of lower priority. */
+static inline bool g_is_real_time(const struct g *g) {
+    return PEEK(g->priority) || g->record.locks & BARROW_LOCK_LENT;
+}
 
 /* For a step to return: says why it waits. It is called again at the deadline at the latest. */
 static inline enum step g_park(struct g *g, enum barrow_wait reason, uint64_t subject,
@@ -27,6 +33,7 @@ bool g_commit_park(struct m *m, struct g *g);
 
 /* Wakes the Gs whose deadlines on this P have come. */
 void p_run_timers(struct p *p, nanos now);
+void cluster_run_timers(struct cluster *cluster, nanos now);
 
 /* Calls for another M if this one has woken more than it will run. Every M does this before it
  * runs the program or blocks. */

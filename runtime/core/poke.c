@@ -10,6 +10,8 @@
 
 #include <linux/futex.h>
 
+enum { OF_THE_CALL = SHUT | MAY_RESTART | EVICTED };
+
 struct remote_call {
     long number;
     const uint64_t *arguments;
@@ -20,7 +22,8 @@ struct remote_call {
 static void send(struct m *m) {
     /* Through a stale pointer it may be an M that has no thread yet. Nobody would clear the marks.
      */
-    if (sys(SYS_tgkill, runtime.pid, m->tid, POKE_SIGNAL) < 0) atomic_fetch_and(&m->door, SHUT);
+    if (sys(SYS_tgkill, runtime.pid, m->tid, POKE_SIGNAL) < 0)
+        atomic_fetch_and(&m->door, OF_THE_CALL);
 }
 
 bool poke_preempt(struct m *m) {
@@ -43,11 +46,11 @@ void poke_g(struct g *g) {
         send(m);
 }
 
-/* The signal is pending, so the M runs the handler before it runs anything else. */
-bool poke_take_p(struct m *m, const struct p *p) {
-    uint32_t poked = POKED | PREEMPT;
-    return m->in_program && m->p == p &&
-           atomic_compare_exchange_strong(&m->door, &poked, poked | P_TAKEN);
+bool poke_evict(struct m *m) {
+    uint32_t door = SHUT | MAY_RESTART;
+    if (!atomic_compare_exchange_strong(&m->door, &door, door | POKED | EVICTED)) return false;
+    send(m);
+    return true;
 }
 
 static long make_remote_call(const struct remote_call *remote_call) {
@@ -56,8 +59,7 @@ static long make_remote_call(const struct remote_call *remote_call) {
 }
 
 void poke_received(struct m *m) {
-    uint32_t door = atomic_fetch_and(&m->door, SHUT);
-    if (door & P_TAKEN) m->p = NULL;
+    uint32_t door = atomic_fetch_and(&m->door, OF_THE_CALL);
     if (door & PREEMPT) m->preempt = true;
     struct remote_call *remote_call =
         PEEK(m->remote_call) ? atomic_exchange(&m->remote_call, NULL) : NULL;
@@ -77,17 +79,18 @@ void poke_again(struct m *m) {
     if (m->door & POKED) send(m);
 }
 
-void poke_shut_door(struct m *m) {
-    for (uint32_t open = 0; !atomic_compare_exchange_strong(&m->door, &open, SHUT); open = 0)
+void poke_shut_door(struct m *m, bool may_restart) {
+    uint32_t shut = may_restart ? SHUT | MAY_RESTART : SHUT;
+    for (uint32_t open = 0; !atomic_compare_exchange_strong(&m->door, &open, shut); open = 0)
         await_poke(m);
 }
 
 void poke_open_door(struct m *m) {
-    if (atomic_fetch_and(&m->door, ~(uint32_t)(SHUT | PREEMPT)) & PREEMPT) m->preempt = true;
+    if (atomic_fetch_and(&m->door, ~(uint32_t)(OF_THE_CALL | PREEMPT)) & PREEMPT) m->preempt = true;
 }
 
 long poke_remote_call(struct m *m, long number, const uint64_t arguments[6]) {
-    struct remote_call remote_call = {number, arguments, 0, 0};
+    struct remote_call remote_call = {number, arguments, -ESRCH, 0};
     struct m *self = m_self();
     lock(&ms.lock); /* one at a time, and no M starts without its effect */
     long own_result = !m || m == self ? make_remote_call(&remote_call) : 0;

@@ -4,7 +4,7 @@
 #include "runtime/core/m.h"
 
 /* The bits of an M's `door`; poke.c explains them. */
-enum door { SHUT = 1, POKED = 2, PREEMPT = 4, P_TAKEN = 8 };
+enum door { SHUT = 1, POKED = 2, PREEMPT = 4, MAY_RESTART = 8, EVICTED = 16 };
 
 #define POKE_LOST_AFTER (100 * MILLISECOND)
 
@@ -15,8 +15,10 @@ bool poke_preempt(struct m *m);
 /* Makes a G look at its `attention` soon, wherever it is. The pointer may be stale. */
 void poke_g(struct g *g);
 
-/* Takes the P of an M that was poked long ago while in the program, and has not run since. */
-bool poke_take_p(struct m *m, const struct p *p);
+/* Asks the M to break off its call and queue again. False unless it is in one that can restart. */
+bool poke_evict(struct m *m);
+
+static inline bool poke_was_evicted(struct m *m) { return PEEK(m->door) & EVICTED; }
 
 /* In the handler of POKE_SIGNAL. */
 void poke_received(struct m *m);
@@ -24,13 +26,8 @@ void poke_received(struct m *m);
 /* Repeats a poke that is still unanswered. */
 void poke_again(struct m *m);
 
-/* As the program enters barrow: its P may have been taken, and the poke that says so lost. */
-static inline void poke_check_p(struct m *m) {
-    if (UNLIKELY(PEEK(m->door) & P_TAKEN)) poke_again(m);
-}
-
 /* Bracket a real call that a stray poke could cut short. */
-void poke_shut_door(struct m *m);
+void poke_shut_door(struct m *m, bool may_restart);
 void poke_open_door(struct m *m);
 
 /* A remote call has one M, or all for NULL, make a system call for its effect on that kernel

@@ -1,11 +1,10 @@
-/* Waking the Ms that sleep where m_wake does not reach: sysmon, and those in the netpoller. */
+/* Getting hold of an M: for a P that has work, for a cluster that nobody polls, and sysmon. */
 #pragma once
-#include "runtime/base/hidden_fd.h"
+#include "runtime/core/cluster.h"
 
 extern struct wakers {
     _Atomic bool sysmon_resting; /* it wakes only once a second, since the process is idle */
     _Atomic bool sysmon_wants_m;
-    struct hidden_fd *kick; /* an eventfd in the netpoller */
 } wakers;
 
 /* Safe in a signal handler. */
@@ -17,5 +16,19 @@ void sysmon_wake_if_resting(void);
 /* Asks for one more sleeping M, on behalf of an M that may not make it. */
 void sysmon_request_m(void);
 
-/* Wakes one M that sleeps in the netpoller. */
-void netpoll_kick(void);
+/* A P of that cluster has been added to sched.wanting. Every M looks there before it sleeps, so a P
+ * for which none can be made now is served by the next to come free. */
+void m_summon_for_p(struct cluster *near);
+
+/* The same for each P that is there. */
+void ms_summon_for_ps(void);
+
+/* How many more Ps want an M than there are Ms on their way or able to come. */
+int ms_lacking(void);
+
+/* A cluster that is in use and has no poller, or NULL. */
+struct cluster *cluster_without_poller(void);
+
+/* Calls an M for such a cluster if a P is idle, so that an event or a timer finds that P at once.
+ */
+void m_summon_poller(void);

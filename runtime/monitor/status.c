@@ -2,6 +2,7 @@
 
 #include "runtime/base/hidden_fd.h"
 #include "runtime/base/log.h"
+#include "runtime/base/pool.h"
 #include "runtime/core/delay.h"
 #include "runtime/core/trace.h"
 #include "runtime/monitor/limits.h"
@@ -24,8 +25,7 @@ void status_start(void) {
     fd = descriptor.number;
     long mapping = sys(SYS_ftruncate, fd, sizeof *status_file);
     if (mapping == 0) mapping = sys(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW);
-    if (mapping == 0)
-        mapping = sys(SYS_mmap, 0, sizeof *status_file, PROT_READ | PROT_WRITE, MAP_SHARED, fd);
+    if (mapping == 0) mapping = pages_map_as(sizeof *status_file, MAP_SHARED, (int)fd);
     if (sys_failed(mapping)) {
         hidden_fd_close(&descriptor);
         return;
@@ -77,12 +77,12 @@ void status_count(struct barrow_summary *summary) {
     delays_sum(&summary->delays);
     summary->spinning_ms = sched.spinning;
     summary->idle_ms = sched.idle_m_count;
-    summary->polling_ms = sched.pollers;
+    summary->polling_ms = clusters_count_pollers();
     summary->blocked_ms = bounds.blocked;
     summary->maxprocs = sched.maxprocs;
-    summary->idle_ps = sched.idle_p_count;
+    summary->idle_ps = ps_count_idle();
     summary->global_queue = 0;
-    for (int i = 0; i < URGENCIES; i++) summary->global_queue += sched.queues[i].length;
+    for (int i = 0; i < URGENCIES; i++) summary->global_queue += global_length(i);
     summary->runnable_gs = summary->global_queue;
     FOR_EACH_P (p) summary->runnable_gs += queued_on(p);
     summary->bound_count = bounds.count;

@@ -12,7 +12,6 @@
 #define PUBLISH_EVERY (100 * MILLISECOND)
 #define TUNE_EVERY (20 * MILLISECOND)
 #define HOUSEKEEPING_EVERY (2 * SECOND)
-#define NETPOLL_PATIENCE (500 * MICROSECOND)
 
 static struct {
     nanos next_publish, next_tune, next_housekeeping, next_schedtrace;
@@ -57,9 +56,11 @@ static nanos do_chores(nanos now) {
 /* Pairs with those who take a P or queue for a turn, and then read `resting`. */
 static bool start_resting(nanos next_chore) {
     wakers.sysmon_resting = true;
-    if (sched.idle_p_count == sched.maxprocs && sched.pollers && !global_has_any() &&
-        !ps_have_unattended_timers() && (!bounds.queued || next_chore <= sysmon.next_tune))
+    if (ps_count_idle() == sched.maxprocs && !cluster_without_poller() && !global_has_any() &&
+        !without_p.count && (!bounds.queued || next_chore <= sysmon.next_tune)) {
+        FOR_EACH_CLUSTER (cluster) cluster_set_alarm(cluster, cluster_earliest_timer(cluster));
         return true;
+    }
     wakers.sysmon_resting = false;
     return false;
 }
@@ -68,8 +69,7 @@ void sysmon_run(struct m *m) {
     sysmon_identity_assume();
     for (;;) {
         nanos now = clock_refresh();
-        if (sched.wanting_count) ps_find_ms();
-        netpoll_if_neglected(now, NETPOLL_PATIENCE);
+        ms_summon_for_ps();
         struct watch_verdict verdict = watch_ps(now);
         nanos next = do_chores(now);
         m_share_work(m);

@@ -1,67 +1,81 @@
 /* An M without work is in one of four states:
  *
  *   spinning   it holds a P and tries to steal. While one spins, nobody wakes another.
- *   polling    it sleeps in the netpoller. There is about one for each idle P, so that an event
- *              needs no second wake-up. One of them has the earliest timer as its timeout.
+ *   polling    it sleeps in a cluster's epoll instance. There is about one for each idle P, so that
+ *              an event needs no second wake-up.
  *   watching   it polls with a short timeout, because some P keeps handing over from one G to the
  *              next. That P then need not wake it each time, and a G left waiting behind a waker
  *              that goes on running is still stolen soon.
- *   sleeping   on its futex, until it is given a P or has been of no use for some seconds.
+ *   sleeping   on its futex, until it is summoned or has been of no use for some seconds.
  *
- * No wake-up is lost: a submitter queues, fences and reads sched.spinning, while an M leaves that
- * count and then reads the queues. tests/models/idle.pml checks this. */
+ * No wake-up is lost, though only the last state takes a lock. Each side writes first and reads
+ * second: a submitter queues, and reads sched.idle and sched.spinning, while an M changes those and
+ * then reads the queues; a P joins sched.wanting, and the Ms are counted, while an M counts itself
+ * and then reads that set. tests/models/idle.pml checks this. */
 #include "runtime/sched/idle.h"
 
 #include "runtime/core/trace.h"
+#include "runtime/wait/bound.h"
 #include "runtime/wait/netpoll.h"
 
 #define IDLE_LIFETIME (10 * SECOND)
 #define WATCH_NAP (100 * MICROSECOND)
-#define LONGEST_SPIN (40 * MICROSECOND)
-#define SHORT_SLEEP (100 * MICROSECOND)
 
-/* A short sleep suggests that a longer spin would have caught the event. It would not if the peer
- * was waiting for this very processor, so after a run of failures an M only tries now and then. */
-enum { SPIN_TRIALS = 12, SPIN_TRIAL_PERIOD = 256 };
+/* About what it costs to sleep and be woken. A longer spin would use more CPU than it saves. */
+#define LONGEST_SPIN (6 * MICROSECOND)
 
 /* Time for a waker to park, before the G that it woke is taken from it. */
 #define HANDOVER_GRACE (3 * MICROSECOND)
+
+/* A round of stealing looks at that many busy Ps, whatever their number. */
+enum { MOST_VICTIMS = 8 };
+
+struct victims {
+    unsigned count;
+    struct victim {
+        struct p *p;
+        struct g *next;
+        uint32_t handovers;
+    } each[MOST_VICTIMS];
+};
 
 static void spin_until(nanos end) {
     while (clock_now() < end) cpu_relax();
 }
 
-static struct g *steal_handover(struct p *victim) {
-    struct g *g = PEEK(victim->queue.next);
-    uint32_t handovers = PEEK(victim->handovers);
-    if (!g) return NULL;
-    spin_until(clock_now() + HANDOVER_GRACE);
-    if (PEEK(victim->handovers) != handovers) return NULL;
-    return atomic_compare_exchange_strong(&victim->queue.next, &g, NULL) ? g : NULL;
+static void choose_victims(struct m *m, struct victims *victims) {
+    uint32_t count = ACQUIRE(sched.ps_used), start = (uint32_t)(random_next(&m->random) % count);
+    victims->count = 0;
+    for (uint32_t i = 0; i < count && victims->count < MOST_VICTIMS; i++) {
+        struct p *p = &sched.ps[start + i < count ? start + i : start + i - count];
+        if (p == m->p || id_set_has(&sched.idle, (unsigned)p->id)) continue;
+        victims->each[victims->count++] =
+            (struct victim){p, PEEK(p->queue.next), PEEK(p->handovers)};
+    }
 }
 
-static struct g *steal(struct m *m) {
-    uint32_t count = PEEK(sched.ps_used), start = (uint32_t)(random_next(&m->random) % count);
-    for (int handovers = 0; handovers < 2; handovers++) {
-        for (uint32_t i = 0; i < count; i++) {
-            struct p *victim = &sched.ps[(start + i) % count];
-            if (victim == m->p) continue;
-            struct g *g =
-                handovers ? steal_handover(victim) : run_queue_steal(&m->p->queue, &victim->queue);
-            if (!g) continue;
-            COUNT_EVENT(m, STEALS);
-            trace_steal(m, g, victim);
-            return g;
-        }
+static struct g *count_steal(struct m *m, struct g *g, const struct victim *victim) {
+    COUNT_EVENT(m, STEALS);
+    trace_steal(m, g, victim->p);
+    return g;
+}
+
+static struct g *steal(struct m *m, struct victims *victims) {
+    struct victim *end = victims->each + victims->count;
+    bool any_next = false;
+    for (struct victim *victim = victims->each; victim < end; victim++) {
+        struct g *g = run_queue_steal(&m->p->queue, &victim->p->queue);
+        if (g) return count_steal(m, g, victim);
+        any_next |= victim->next != NULL;
+    }
+    spin_until(clock_now() + (any_next ? HANDOVER_GRACE : MICROSECOND));
+    for (struct victim *victim = victims->each; victim < end; victim++) {
+        struct g *g = victim->next;
+        if (g && PEEK(victim->p->handovers) == victim->handovers &&
+            atomic_compare_exchange_strong(&victim->p->queue.next, &g, NULL))
+            return count_steal(m, g, victim);
     }
     return NULL;
-}
-
-static uint32_t handovers_elsewhere(const struct p *own) {
-    uint32_t sum = 0;
-    FOR_EACH_P (p)
-        if (p != own) sum += PEEK(p->handovers);
-    return sum;
 }
 
 static void set_watching(struct m *m, bool watching) {
@@ -79,7 +93,11 @@ APART void idle_stop_spinning(struct m *m) {
     set_watching(m, false);
     if (m->spinning) sched.spinning--;
     m->spinning = false;
-    if (sched.idle_p_count && (ps_have_queued_work() || ps_have_waiting_handover())) p_wake();
+    if (!ps_have_idle()) return;
+    if (ps_have_queued_work() || ps_have_waiting_handover())
+        p_wake();
+    else
+        m_summon_poller();
 }
 
 /* An M that comes for work which others left to a spinner spins too, so that it calls for the next
@@ -89,77 +107,109 @@ static void start_spinning(struct m *m) {
     sched.spinning++;
 }
 
+static bool take_idle_p_to_spin(struct m *m) {
+    struct p *p = sched.spinning ? NULL : p_take_idle();
+    if (!p) return false;
+    p_acquire(m, p);
+    start_spinning(m);
+    return true;
+}
+
+static bool take_wanting_p(struct m *m) {
+    struct p *p = p_take_wanting();
+    if (!p) return false;
+    p_acquire(m, p);
+    m->spinning = p->to_spin;
+    return true;
+}
+
 static bool has_work(struct p *p) { return run_queue_has_any(&p->queue) || global_has_any(); }
 
 static void give_up_p(struct m *m) {
-    lock(&sched.lock);
-    bool late_work = global_has_any();
-    if (!late_work) p_put_idle_locked(p_release(m));
-    unlock(&sched.lock);
-    if (late_work) return;
+    struct cluster *cluster = m->p->cluster;
+    p_put_idle(p_release(m));
     if (m->spinning) sched.spinning--;
     m->spinning = false;
-    bool missed = ps_have_queued_work() || (!sched.watching && ps_have_waiting_handover());
-    struct p *p = missed && !sched.spinning ? p_take_idle() : NULL;
-    if (!p) return;
-    p_acquire(m, p);
-    start_spinning(m);
+    cluster_set_alarm(cluster, cluster_earliest_timer(cluster));
+    if (ps_have_queued_work() || (!sched.watching && ps_have_waiting_handover()))
+        take_idle_p_to_spin(m);
+}
+
+/* Whether those Ps have been passing from G to G, more often than a watcher would wake. */
+static bool keep_handing_over(struct m *m, const struct victims *victims, nanos now) {
+    uint32_t sum = 0;
+    for (unsigned i = 0; i < victims->count; i++) sum += PEEK(victims->each[i].p->handovers);
+    uint32_t more = sum - m->handovers_seen;
+    nanos since = now - m->handovers_seen_at;
+    m->handovers_seen = sum;
+    m->handovers_seen_at = now;
+    return victims->count && since < 4 * WATCH_NAP && more > since / WATCH_NAP;
+}
+
+/* Spinning goes on for as long as it has lately been finding work. */
+static struct g *spin(struct m *m, nanos now) {
+    struct victims victims;
+    for (nanos end = now + (m->watching ? 0 : m->spin_budget);;) {
+        choose_victims(m, &victims);
+        struct g *g = victims.count ? steal(m, &victims) : NULL;
+        if (g) m->spin_budget = LONGEST_SPIN;
+        if (g || has_work(m->p)) return g;
+        if (!victims.count || clock_now() >= end) break;
+    }
+    m->spin_budget /= 2;
+    set_watching(m, keep_handing_over(m, &victims, now));
+    return NULL;
 }
 
 APART struct g *idle_search(struct m *m) {
     struct p *p = m->p;
-    if (!m->spinning && 2 * sched.spinning < sched.maxprocs - sched.idle_p_count) start_spinning(m);
-    uint32_t handovers = handovers_elsewhere(p);
-    nanos now = clock_refresh(), end = now + (m->watching ? 0 : m->spin_budget);
-    unsigned failures = m->failed_spins;
-    for (;; now = clock_now()) {
-        /* A spinner takes an event sooner than a poller can wake up for it. */
-        if (!PEEK(sched.pollers) || now < end) netpoll_once(now);
-        FOR_EACH_P (other) p_run_timers(other, now);
-        if (has_work(p)) return NULL;
-        if (!m->spinning) break;
-        struct g *g = steal(m);
-        if (g) return g;
-        if (now >= end) break;
-        m->failed_spins = 0; /* unless this spin fails too */
-        spin_until(clock_now() + MICROSECOND);
-    }
-    m->failed_spins = (failures + 1) % SPIN_TRIAL_PERIOD;
-    m->spin_budget /= 2;
-    if (m->spinning) set_watching(m, handovers_elsewhere(p) != handovers);
-    give_up_p(m);
-    return NULL;
-}
-
-static void start_with(struct m *m, struct p *p, bool counted_spinning) {
-    p_acquire(m, p);
-    m->spinning = counted_spinning;
-}
-
-/* Called with sched.lock, which it releases. */
-static void poll_until(struct m *m, nanos deadline, bool has_duty) {
-    if (has_duty) sched.timer_duty = deadline;
-    sched.pollers++;
-    unlock(&sched.lock);
-
-    struct netpoll_batch batch;
-    nanos began = clock_now();
-    if (m->watching) deadline = MIN(deadline, began + WATCH_NAP);
-    netpoll_harvest(&batch, deadline == NEVER ? NEVER : MAX(deadline - began, 0));
     nanos now = clock_refresh();
-    if (now - began < SHORT_SLEEP && !m->watching && m->failed_spins < SPIN_TRIALS)
-        m->spin_budget = MIN(2 * m->spin_budget + 4 * MICROSECOND, LONGEST_SPIN);
+    /* If the last poll had to wait, this one would find nothing, and the next would follow it. */
+    if (m->finds_events && !PEEK(p->cluster->pollers))
+        m->finds_events = netpoll_once(p->cluster, now);
+    cluster_run_timers(p->cluster, now);
+    if (has_work(p)) return NULL;
+    unsigned busy = sched.maxprocs - ps_count_idle();
+    if (!m->spinning && busy > 1 && 2 * sched.spinning < busy) start_spinning(m);
+    struct g *g = m->spinning ? spin(m, now) : NULL;
+    if (!m->spinning && busy <= 1) set_watching(m, false);
+    if (!g && !has_work(p)) give_up_p(m);
+    return g;
+}
 
-    lock(&sched.lock);
-    sched.pollers--;
-    if (has_duty) sched.timer_duty = 0;
-    struct p *p = p_take_wanting_locked();
+bool idle_regain_p(struct m *m, struct g *g) {
+    if (m->adopted) return false;
+    struct p *p = p_take_idle();
     if (p)
-        start_with(m, p, p->to_spin);
-    else if ((batch.count || now >= deadline) && (p = p_take_idle_locked()))
-        start_with(m, p, false);
-    unlock(&sched.lock);
-    netpoll_deliver(&batch);
+        p_acquire(m, p);
+    else if (g->locked_m || !take_wanting_p(m))
+        return false;
+    idle_stop_spinning(m);
+    STORE(m->p->switches, PEEK(m->p->switches) + 1);
+    clock_refresh();
+    trace(BARROW_EVENT_RUN, m, m->p, 0);
+    return true;
+}
+
+static void poll_in(struct m *m, struct cluster *cluster) {
+    struct netpoll_batch batch;
+    batch.count = 0;
+    cluster->pollers++;
+    bool wanted = id_set_any(&sched.wanting);
+    if (!wanted) {
+        if (clusters.count > 1) m_summon_poller();
+        cluster_set_alarm(cluster, cluster_earliest_timer(cluster));
+        netpoll_harvest(cluster, &batch, m->watching ? WATCH_NAP : NEVER);
+    }
+    cluster->pollers--;
+    nanos now = clock_refresh();
+    STORE(cluster->last_polled, now);
+    m->finds_events = batch.count > 1;
+    if (!m->last_p || m->last_p->cluster != cluster) m->last_p = &sched.ps[cluster->ps.first];
+    struct p *p = take_wanting_p(m) || !(batch.count || m->watching) ? NULL : p_take_idle();
+    if (p) p_acquire(m, p);
+    netpoll_deliver(cluster, &batch);
+    if (m->p && !m->watching && !cluster->pollers && has_work(m->p)) m_summon_poller();
 }
 
 static void leave_idle_list(struct m *m) {
@@ -172,59 +222,58 @@ struct m *idle_take_m(void) {
     struct m *taken = NULL;
     lock(&sched.lock);
     FOR_EACH (m, &sched.idle_ms, struct m, idle_link)
-        if (!taken && !m->must_stay) taken = m;
+        if (!taken && !m->must_stay && !m->has_forked) taken = m;
     if (taken) leave_idle_list(taken);
     unlock(&sched.lock);
     return taken;
 }
 
-/* Called with sched.lock, which it releases. */
 static void sleep_until_needed(struct m *m) {
+    lock(&sched.lock);
     list_prepend(&sched.idle_ms, &m->idle_link);
     m->idle = true;
     sched.idle_m_count++;
-    set_watching(m, false); /* under the lock, so that the next P to go idle sees it */
     unlock(&sched.lock);
+    if (id_set_any(&sched.wanting)) ms_summon_for_ps(); /* perhaps this very one */
 
-    while (!m_sleep(m, m->must_stay ? NEVER : IDLE_LIFETIME)) {
+    while (!m_sleep(m, IDLE_LIFETIME)) {
+        if (m_is_tied(m)) continue;
         lock(&sched.lock);
         bool unwanted = m->idle;
         if (unwanted) leave_idle_list(m);
         unlock(&sched.lock);
-        if (unwanted) m_exit(m);
+        if (!unwanted) continue;
+        m_exit_unless_needed(m, bounds_fewest_ms());
+        return;
     }
     clock_refresh();
-    if (!m->given || m->owner)
-        m_wake(m, m->given); /* it was locked in its sleep, and the wake-up was for that */
-    else
-        start_with(m, m->given, m->given->to_spin);
+    if (!m->starting) m_wake(m, m->given); /* it was locked in its sleep, and woken for that */
 }
 
-static bool should_poll(const struct m *m, bool has_duty) {
-    return sched.idle_p_count && (sched.pollers < sched.idle_p_count || has_duty || m->watching);
+/* Every cluster in use has a poller before any has two. */
+static struct cluster *cluster_to_poll(struct m *m) {
+    if (!ps_have_idle()) return NULL;
+    struct cluster *own = m->last_p ? m->last_p->cluster : clusters.all;
+    if (!own->pollers) return own;
+    struct cluster *other = cluster_without_poller();
+    if (other) return other;
+    return m->watching || own->pollers < id_set_count(&sched.idle, own->ps) ? own : NULL;
 }
 
 APART void idle_wait(struct m *m) {
-    lock(&sched.lock);
     bool is_new = m->starting;
     if (is_new) sched.starting--;
     m->starting = false;
-    struct p *p = p_take_wanting_locked();
-    if (p) {
-        start_with(m, p, p->to_spin);
-    } else if (global_has_any() && !sched.spinning && (p = p_take_idle_locked())) {
-        p_acquire(m, p);
-        start_spinning(m);
-    } else {
-        m->woke = false;
-        nanos earliest = ps_earliest_timer(), duty = sched.timer_duty;
-        bool has_duty = earliest < (duty ? duty : NEVER);
-        bool as_spare = is_new && !has_duty && atomic_exchange(&sched.sleeper_wanted, false);
-        if (!as_spare && should_poll(m, has_duty))
-            poll_until(m, has_duty ? earliest : NEVER, has_duty);
-        else
-            sleep_until_needed(m);
-        return;
-    }
-    unlock(&sched.lock);
+    if (take_wanting_p(m)) return;
+    if (global_has_any() && take_idle_p_to_spin(m)) return;
+    m->woke = false;
+    bool as_spare = is_new && PEEK(sched.sleeper_wanted) && !cluster_without_poller() &&
+                    atomic_exchange(&sched.sleeper_wanted, false);
+    struct cluster *cluster = as_spare ? NULL : cluster_to_poll(m);
+    if (cluster)
+        poll_in(m, cluster);
+    else if (m->watching)
+        idle_stop_spinning(m);
+    else
+        sleep_until_needed(m);
 }

@@ -9,6 +9,9 @@ struct g *idle_search(struct m *m);
 /* The M has found work, or gives its P away. */
 void idle_stop_spinning(struct m *m);
 
+/* Takes a P that is to be had at once, for a G that has lost its own. */
+bool idle_regain_p(struct m *m, struct g *g);
+
 /* Sleeps until the M has a P or an owner, or exits. */
 void idle_wait(struct m *m);
 

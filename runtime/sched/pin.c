@@ -12,8 +12,9 @@ enum { LEAVES_STATE = PIN_INHERITED | BARROW_LOCK_RESOURCE };
 static void set_locks(struct g *g, struct m *m, unsigned locks) {
     STORE(gs.locked,
           PEEK(gs.locked) + bounds_count_lock(locks) - bounds_count_lock(g->record.locks));
-    if (!g->record.locks) m->stays_for_others = m->must_stay;
+    if (!g->record.locks) m->stays_for_others = m->must_stay || m->has_forked;
     g->record.locks = (uint8_t)locks;
+    if (!(locks & BARROW_LOCK_SCHEDULING)) STORE(g->priority, 0);
     m->has_private_state = locks & LEAVES_STATE;
     RELEASE(m->owner, locks ? g : NULL); /* pairs with `find`, which then reads `dismissed` */
     RELEASE(g->locked_m, locks ? m : NULL);
@@ -23,6 +24,10 @@ enum pin_result pin_self(struct g *g, enum barrow_lock reason) {
     bool needs_home = g == gs.first && bounds_count_lock(reason) && !g->detached;
     if (bounds_count_lock(reason) && !g->locked_m && !needs_home && !bounds_allow_lock(g))
         return PIN_LATER;
+    /* This M could not exit with the G. If there is no other, it will stay behind, of no use. */
+    if (bounds_count_lock(reason) && !g->locked_m && !needs_home && m_is_tied(m_self()) &&
+        pin_other(g->record.tid, reason) > 0)
+        return PIN_MOVE;
     lock(&gs.lock);
     struct m *m = g->locked_m ? g->locked_m : needs_home ? ms.first : m_self();
     set_locks(g, m, g->record.locks | reason);
@@ -91,11 +96,21 @@ long pin_other(int tid, enum barrow_lock reason) {
     }
 }
 
+void pin_note_priority(int tid) {
+    lock(&gs.lock);
+    struct g *g = g_lock(tid);
+    if (g && g->record.locks & BARROW_LOCK_SCHEDULING)
+        STORE(g->priority, m_priority(g->locked_m->tid));
+    if (g) g_unlock(g);
+    unlock(&gs.lock);
+}
+
 bool pin_inherit(struct g *child, const struct g *parent) {
     struct m *m = bounds_allow_lock(m_self()->current) ? m_create(child) : NULL;
     if (!m) return false;
     lock(&gs.lock);
     set_locks(child, m, parent->record.locks & PIN_INHERITED);
+    if (PEEK(parent->priority)) STORE(child->priority, m_priority(m->tid));
     unlock(&gs.lock);
     return true;
 }
@@ -109,7 +124,8 @@ APART void pin_release_all(struct g *g) {
 
 /* What its own G tied to it ends with that G, as it would with a kernel thread. */
 void pin_retire(struct m *m) {
-    if (!m->stays_for_others) m_exit(m);
     ms.retired++;
-    for (;;) m_sleep(m, NEVER);
+    while (m->stays_for_others && m_is_tied(m)) m_sleep(m, m->must_stay ? NEVER : SECOND);
+    ms.retired--;
+    m_exit(m);
 }

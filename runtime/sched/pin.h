@@ -17,6 +17,9 @@ void pin_release(struct g *g, enum barrow_lock reason);
  * runs the program. */
 long pin_other(int tid, enum barrow_lock reason);
 
+/* The scheduling policy of that G's M may have changed. */
+void pin_note_priority(int tid);
+
 /* Gives a new G an M with the kernel state of the calling one. */
 bool pin_inherit(struct g *child, const struct g *parent);
 

@@ -8,14 +8,11 @@
 #include "runtime/wait/handoff.h"
 #include "runtime/wait/netpoll.h"
 
-enum { OVERFLOW_EVERY = 61, OVERFLOW_BATCH = 64, LONGEST_STREAK = 64, MOST_PASSED = 64 };
+enum { LONGEST_STREAK = 64, MOST_PASSED = 64 };
 
 /* Woken Gs go first, but busy ones have a turn of this length in each period. */
 #define BUSY_TURN MILLISECOND
 #define BUSY_PERIOD (4 * MILLISECOND)
-
-/* Further off than clock_coarse can lag. */
-#define TIMER_HORIZON (20 * MILLISECOND)
 
 static void take_on(struct m *m, struct g *g) {
     cpu_set_thread_pointer(g->record.fs_base);
@@ -30,6 +27,7 @@ static void take_on(struct m *m, struct g *g) {
     if (m->p) STORE(m->p->switches, PEEK(m->p->switches) + 1);
     COUNT_EVENT(m, SWITCHES);
     delay_end(m, g);
+    if (UNLIKELY(m_should_probe(m, g))) m_probe_begin(m);
     cpu_time_begin(m);
     trace(BARROW_EVENT_RUN, m, m->p, 0);
 }
@@ -37,6 +35,7 @@ static void take_on(struct m *m, struct g *g) {
 static void put_down(struct m *m, struct g *g, enum barrow_event_kind why) {
     trace(why, m, m->p, g->record.wait);
     cpu_time_end(m, g);
+    if (UNLIKELY(m->probe.is_on)) m_probe_end(m, g);
     m->current = NULL;
     if (UNLIKELY(PEEK(g->marks_m))) runtime.hooks.put_down(g);
     if (why == BARROW_EVENT_EXIT) return;
@@ -55,7 +54,7 @@ static APART void requeue(struct m *m, struct g *g, enum barrow_event_kind why,
 }
 
 static struct g *pick_busy(struct p *p) {
-    struct g *g = global_take(p, BUSY, 0);
+    struct g *g = global_take(BUSY);
     if (g) STORE(p->busy_g_since, clock_refresh());
     p->busy_passed = 0;
     return g;
@@ -82,22 +81,26 @@ static struct g *pick_local(struct p *p) {
     return g ? g : run_queue_take_next(&p->queue);
 }
 
-static struct g *pick(struct p *p) {
-    struct g *g = NULL;
+static APART struct g *pick_global(struct m *m, struct p *p) {
+    if (global_has(WOKEN)) {
+        global_move_woken(&p->queue, PEEK(sched.maxprocs));
+        m->woke = true;
+    }
+    struct g *g = ++p->picks % 2 ? global_take(URGENT) : NULL;
+    if (!g && global_has(BUSY) && is_turn_of_busy(p)) g = pick_busy(p);
+    p->yielded = false;
+    return g;
+}
+
+static struct g *pick(struct m *m, struct p *p) {
+    struct g *g;
     if (timers_earliest(&p->timers) - TIMER_HORIZON < PEEK(clock_coarse))
         p_run_timers(p, clock_refresh());
-    if (UNLIKELY(global_has_any())) {
-        p->picks++;
-        if (p->picks % OVERFLOW_EVERY == 0) g = global_take(p, OVERFLOW, 0);
-        if (!g && p->picks % 2) g = global_take(p, URGENT, 0);
-        if (!g && global_has(BUSY) && is_turn_of_busy(p)) g = pick_busy(p);
-        p->yielded = false;
-        if (g) return g;
-    }
-    if (LIKELY(g = pick_local(p))) return g;
-    if ((g = global_take(p, URGENT, 0)) || (g = global_take(p, OVERFLOW, OVERFLOW_BATCH))) return g;
+    if (UNLIKELY(PEEK(p->cluster->poll_is_due))) netpoll_once(p->cluster, clock_refresh());
+    if (UNLIKELY(global_has_any()) && (g = pick_global(m, p))) return g;
+    if (LIKELY(g = pick_local(p)) || (g = global_take(URGENT))) return g;
     if (!global_has(BUSY)) return NULL;
-    netpoll_if_neglected(clock_refresh(), 50 * MICROSECOND);
+    netpoll_if_neglected(p->cluster, clock_refresh(), 50 * MICROSECOND);
     g = pick_local(p);
     return g ? g : pick_busy(p);
 }
@@ -115,7 +118,7 @@ static APART void give_up_p(struct m *m) {
 /* An M that is kept for one G passes its P on, and sleeps until that G is to run. */
 static APART struct g *await_owner(struct m *m) {
     if (m->p) {
-        struct g *g = p_is_surplus(m->p) ? NULL : pick(m->p);
+        struct g *g = p_is_surplus(m->p) ? NULL : pick(m, m->p);
         struct m *locked_m = g ? PEEK(g->locked_m) : NULL;
         if (locked_m == m) return g;
         if (locked_m) {
@@ -148,7 +151,7 @@ static struct g *find(struct m *m) {
             idle_wait(m);
         } else if (UNLIKELY(p_is_surplus(m->p))) {
             give_up_p(m);
-        } else if (LIKELY(g = pick(m->p)) || (g = idle_search(m))) {
+        } else if (LIKELY(g = pick(m, m->p)) || (g = idle_search(m))) {
             if (m->spinning || m->watching) idle_stop_spinning(m);
             if (LIKELY(!PEEK(g->locked_m))) return g;
             give_p_to_owner(m, g);
@@ -157,30 +160,46 @@ static struct g *find(struct m *m) {
 }
 
 bool schedule_has_others(struct m *m) {
-    if (!m->p) return false;
+    struct p *p = m->p;
+    if (!p) return false;
     nanos now = clock_refresh();
-    p_run_timers(m->p, now);
-    netpoll_if_neglected(now, 50 * MICROSECOND);
-    return run_queue_has_any(&m->p->queue) || global_has_any();
+    p_run_timers(p, now);
+    netpoll_if_neglected(p->cluster, now, 50 * MICROSECOND);
+    return run_queue_has_any(&p->queue) || global_has_any();
 }
 
 static bool might_have_to_leave(const struct m *m, struct g *g) {
-    return !m->p || m->preempt || PEEK(g->locked_m) || runtime.seed;
+    return !m->p || (m->preempt | PEEK(m->tenure) | g->runs_without_p) || PEEK(g->locked_m) ||
+           runtime.seed;
+}
+
+static bool goes_without_p(struct m *m, struct g *g) {
+    if (m->preempt) g->runs_without_p = 0;
+    if (g_is_real_time(g)) return PEEK(g->locked_m);
+    return g->runs_without_p && bounds_have_spare_ms();
 }
 
 /* Whether the G may go on here. If not, it has been queued. */
 static APART bool may_enter_program(struct m *m, struct g *g) {
     struct m *locked_m = PEEK(g->locked_m);
     if (g->detached) return true;
-    if ((locked_m && locked_m != m) || (!m->p && !handoff_regain_p(m, g))) {
-        if (!m->p && g->lane) bound_await_p(g);
-        requeue(m, g, BARROW_EVENT_YIELD, URGENT);
-        return false;
+    bool is_elsewhere = locked_m && locked_m != m;
+    if (!is_elsewhere && goes_without_p(m, g)) {
+        handoff_disown(m);
+        if (m->p) give_up_p(m);
+        m->preempt = false;
+        m_go_without_p(m);
+        return true;
     }
-    if (m->preempt) {
+    if (m->preempt && !is_elsewhere) {
         COUNT_EVENT(m, PREEMPTIONS);
         g->busy = true;
         requeue(m, g, BARROW_EVENT_PREEMPT, BUSY);
+        return false;
+    }
+    if (is_elsewhere || (!m->p && !idle_regain_p(m, g))) {
+        if (!m->p && g->lane) bound_await_p(g);
+        requeue(m, g, BARROW_EVENT_YIELD, URGENT);
         return false;
     }
     if (runtime.seed && random_next(&m->random) % 16 == 0) {
@@ -217,6 +236,7 @@ static INLINE bool follow_step(struct m *m, struct g *g, enum step outcome) {
 }
 
 static INLINE struct g *run(struct m *m) {
+    p_grip(m);
     for (struct g *g = m->current;;) {
         if (!g) {
             g = find(m);
@@ -224,7 +244,10 @@ static INLINE struct g *run(struct m *m) {
             if (UNLIKELY(g->returning)) bound_got_p(g);
         }
         if (g->step) {
-            if (!follow_step(m, g, g->step(g))) g = NULL;
+            p_loosen(m);
+            enum step outcome = g->step(g);
+            p_grip(m);
+            if (!follow_step(m, g, outcome)) g = NULL;
             if (!g || g->step) continue;
         }
         bool attention = m->attention;
@@ -234,7 +257,9 @@ static INLINE struct g *run(struct m *m) {
         }
         /* What a handler caught is this G's, so it is passed on before the G can leave. */
         if (UNLIKELY(attention || PEEK(g->attention))) {
+            p_loosen(m);
             runtime.hooks.attend(g);
+            p_grip(m);
             if (g->step) continue;
         }
         if (UNLIKELY(might_have_to_leave(m, g)) && !may_enter_program(m, g)) {
@@ -242,6 +267,7 @@ static INLINE struct g *run(struct m *m) {
             continue;
         }
         m_share_work(m);
+        p_loosen(m);
         return g;
     }
 }
@@ -251,6 +277,7 @@ struct g *schedule_run(struct m *m) {
 }
 
 static APART WHOLE struct g *follow_and_run(struct m *m, struct g *g, enum step outcome) {
+    p_grip(m);
     follow_step(m, g, outcome);
     return run(m);
 }
@@ -271,6 +298,7 @@ void schedule_first(struct m *m, struct g *g) {
     g->record.state = BARROW_G_RUNNING;
     m->current = g;
     m->in_program = true;
+    p_loosen(m);
 }
 
 void schedule_m_main(struct m *m) { runtime.hooks.enter_program(schedule_run(m)); }

@@ -93,13 +93,16 @@ static bool kernel_refuses(void) { return PEEK(ms.granted); }
 
 uint32_t bounds_held_ms(void) {
     int32_t blocked = (int32_t)(PEEK(bounds.blocked) - PEEK(threads.turns_on_own_m));
-    return (uint32_t)MAX(blocked, 0) + PEEK(gs.locked) + PEEK(ms.retired);
+    return (uint32_t)MAX(blocked, 0) + PEEK(gs.locked) + PEEK(ms.retired) +
+           PEEK(without_p.unlocked);
 }
+
+uint32_t bounds_fewest_ms(void) { return M_FEWEST + bounds_held_ms(); }
 
 /* How many Ms may be blocked or locked, with enough left over to run Gs. */
 static uint32_t budget(void) {
-    uint32_t most = bounds_max_threads();
-    if (kernel_refuses()) most = MIN(most, MAX(PEEK(ms.granted), M_HELPERS + 2));
+    uint32_t most = bounds_max_threads() + PEEK(ms.stuck);
+    if (kernel_refuses()) most = MIN(most, MAX(PEEK(ms.granted), M_FEWEST));
     uint32_t workers = most - M_HELPERS;
     return workers - MIN(PEEK(sched.maxprocs), workers / 2);
 }
@@ -191,7 +194,7 @@ static void report_limit(struct g *g) {
 /* The kernel's limit is only found by meeting it. That must happen while an M is still free, or
  * the Gs that could end these waits would have none to run on. */
 static bool needs_spare_m(void) {
-    return PEEK(ms.count) < M_HELPERS + bounds_held_ms() + 2 && m_is_clean(m_self());
+    return PEEK(ms.count) - PEEK(ms.leaving) < bounds_fewest_ms() && m_is_clean(m_self());
 }
 
 static bool may_go(const struct g *g, const struct lane *lane) {
@@ -311,3 +314,5 @@ bool bounds_allow_lock(struct g *g) {
     if (!allowed) report_limit(g);
     return allowed;
 }
+
+bool bounds_have_spare_ms(void) { return threads_allow(true); }

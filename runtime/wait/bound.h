@@ -89,6 +89,11 @@ static inline bool bounds_count_lock(unsigned locks) {
 /* How many Ms are not there to run Gs, because they are blocked, locked or retired. */
 uint32_t bounds_held_ms(void);
 
+/* How many there must be, so that one is left when one more is held. */
+uint32_t bounds_fewest_ms(void);
+
+bool bounds_have_spare_ms(void);
+
 /* Whether one more G may keep an M to itself. */
 bool bounds_allow_lock(struct g *g);
 

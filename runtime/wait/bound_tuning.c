@@ -1,10 +1,12 @@
 /* sysmon's adjustments to the bounds that have calls waiting. */
+#include "runtime/core/poke.h"
 #include "runtime/wait/bound.h"
 
 enum { LOWEST_LIMIT = 64, HIGHEST_LIMIT = 400, FEWEST_TO_JUDGE = 64 };
 
 #define TRIAL (500 * MILLISECOND)
 #define STALL SECOND
+#define TURN_OF_A_WAIT (15 * MILLISECOND)
 
 /* The calls that hold the turns may be waiting for one in the queue, as when a program serves its
  * own FUSE mount. */
@@ -34,8 +36,23 @@ static void follow_throughput(struct bound *bound, nanos now) {
     tuning->completed_before = bound->completed;
 }
 
+/* A wait for another party may end only through one that is queued for want of a thread. So they
+ * take turns. Each G that is evicted joins the end of the queue, and its M takes the first. */
+static void rotate_waits_for_peers(nanos now) {
+    uint32_t wanted = PEEK(bounds.all[BARROW_BOUND_PEERS].queued);
+    if (!wanted) return;
+    lock(&ms.lock);
+    FOR_EACH (m, &ms.all, struct m, link) {
+        struct g *g = m->current;
+        if (wanted && g && now - (nanos)g->record.wait_since >= TURN_OF_A_WAIT)
+            wanted -= poke_evict(m);
+    }
+    unlock(&ms.lock);
+}
+
 void bounds_tune(nanos now) {
     bounds_probe_refusal(now);
+    rotate_waits_for_peers(now);
     lock(&bounds.lock);
     for (struct bound *bound = bounds.all; bound < bounds.all + bounds.count; bound++) {
         if (!bound->limit) continue;

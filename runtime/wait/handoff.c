@@ -3,7 +3,8 @@
  *
  * A kind of call that has been sleeping hands its P off at once. That is measured by the kernel's
  * count of voluntary switches, on a sample of calls: by the clock alone, a call on a crowded CPU
- * looks slow too, and more threads would be the wrong cure. */
+ * looks slow too, and more threads would be the wrong cure. So the clock only raises a suspicion,
+ * and the next few calls of that kind are then measured. */
 #include "runtime/wait/handoff.h"
 
 #include "runtime/core/poke.h"
@@ -11,8 +12,10 @@
 
 #include <sys/resource.h>
 
-/* Sleepiness is microseconds slept, less what hand-offs would have cost. */
-enum { HANDOFF_COST = 20, MOST_SLEEPINESS = 500, SAMPLE_QUICK = 64, SAMPLE_SLEEPY = 8 };
+/* Sleepiness is microseconds slept, less what hand-offs would have cost. Below zero, it counts the
+ * calls that are still to be measured on suspicion. */
+enum { HANDOFF_COST = 20, MOST_SLEEPINESS = 500, SUSPECT = -4 };
+enum { SAMPLE_QUICK = 64, SAMPLE_SLEEPY = 8, UNCOUNTED = -1 };
 
 static long voluntary_switches(void) {
     struct rusage usage = {0};
@@ -20,20 +23,28 @@ static long voluntary_switches(void) {
     return usage.ru_nvcsw;
 }
 
-static void sample_begin(struct m *m, int sleepiness) {
-    m->sample_began = 0;
-    if (random_next(&m->random) % (sleepiness > 0 ? SAMPLE_SLEEPY : SAMPLE_QUICK)) return;
-    m->sample_sleeps = voluntary_switches();
+static APART void sample_begin(struct m *m, int sleepiness) {
+    m->calls_to_sample = (int)(random_next(&m->random) % (2UL * SAMPLE_QUICK));
+    m->sample_sleeps = sleepiness ? voluntary_switches() : UNCOUNTED;
     m->sample_began = clock_now();
+}
+
+static void suspect(int16_t *sleepiness) {
+    if (*sleepiness <= 0) *sleepiness = SUSPECT;
 }
 
 /* Ms race on the value, and a lost update does no harm. */
 static APART void sample_end(struct m *m) {
     nanos took = (clock_now() - m->sample_began) / MICROSECOND;
-    bool slept = took > HANDOFF_COST && voluntary_switches() != m->sample_sleeps;
-    nanos sleepiness = *m->call_sleepiness + (slept ? took : 0) - HANDOFF_COST;
-    *m->call_sleepiness = (int16_t)MIN(MAX(sleepiness, 0), MOST_SLEEPINESS);
+    int16_t *sleepiness = m->call_sleepiness, was = *sleepiness;
     m->sample_began = 0;
+    if (m->sample_sleeps == UNCOUNTED) {
+        if (took > HANDOFF_COST) suspect(sleepiness);
+    } else if (took > HANDOFF_COST && voluntary_switches() != m->sample_sleeps) {
+        *sleepiness = (int16_t)MIN(MAX(was, 0) + took - HANDOFF_COST, MOST_SLEEPINESS);
+    } else {
+        *sleepiness = (int16_t)(was < 0 ? was + 1 : MAX(was - HANDOFF_COST, 0));
+    }
 }
 
 static APART void hand_off(struct m *m, struct p *p) {
@@ -52,7 +63,7 @@ void handoff_disown(struct m *m) {
     m->woke = true;
 }
 
-static bool admit(struct m *m, struct g *g, struct admission admission) {
+static bool admit_gripping(struct m *m, struct g *g, struct admission admission) {
     uint8_t turn = ACQUIRE(g->turn);
     if (turn == TURN_QUEUED) return false;
     struct p *p = m->p;
@@ -78,12 +89,22 @@ static bool admit(struct m *m, struct g *g, struct admission admission) {
     } else {
         trace(BARROW_EVENT_HANDOFF, m, NULL, (uint32_t)registers_call_number(&g->record.registers));
     }
-    if (admission.sleepiness) sample_begin(m, sleepiness);
+    if (!admission.sleepiness) return true;
+    m->calls_to_sample -= sleepiness > 0 ? SAMPLE_QUICK / SAMPLE_SLEEPY : 1;
+    if (sleepiness < 0 || m->calls_to_sample < 0) sample_begin(m, sleepiness);
     return true;
+}
+
+static bool admit(struct m *m, struct g *g, struct admission admission) {
+    p_grip(m);
+    bool admitted = admit_gripping(m, g, admission);
+    p_loosen(m);
+    return admitted;
 }
 
 static void finish(struct m *m, struct g *g, bool adopt) {
     if (m->sample_began) sample_end(m);
+    m->probe.made_call = true;
     uint64_t token = m->call_token;
     struct p *p = m->old_p;
     m->old_p = NULL;
@@ -105,7 +126,7 @@ bool handoff_begin(struct g *g, struct admission admission) {
         return false;
     }
     g->record.state = BARROW_G_IN_CALL;
-    poke_shut_door(m);
+    poke_shut_door(m, admission.may_restart && !PEEK(g->locked_m));
     return true;
 }
 
@@ -117,7 +138,8 @@ void handoff_end(struct g *g) {
 }
 
 bool handoff_detach(struct g *g, int16_t *sleepiness) {
-    struct admission admission = {bound_lane(BARROW_BOUND_FOREIGN, 0), sleepiness, false};
+    struct admission admission = {.lane = bound_lane(BARROW_BOUND_FOREIGN, 0),
+                                  .sleepiness = sleepiness};
     if (!g->detached && !admit(m_self(), g, admission)) return false;
     g->detached++;
     return true;
@@ -127,39 +149,29 @@ APART void handoff_attach(struct g *g) {
     if (--g->detached == 0) finish(m_self(), g, false);
 }
 
-bool handoff_regain_p(struct m *m, struct g *g) {
-    if (m->adopted || (!sched.idle_p_count && !sched.wanting_count)) return false;
-    lock(&sched.lock);
-    struct p *p = p_take_idle_locked();
-    struct p *wanting = OWNER(sched.wanting.first, struct p, link);
-    if (!p && wanting && !wanting->to_spin && !g->locked_m) p = p_take_wanting_locked();
-    unlock(&sched.lock);
-    if (!p) return false;
-    p_acquire(m, p);
-    STORE(p->switches, PEEK(p->switches) + 1);
-    clock_refresh();
-    trace(BARROW_EVENT_RUN, m, p, 0);
-    return true;
-}
-
 /* The lock keeps the M from ending its turn before that has been counted. */
-static struct m *take_token(struct p *p, uint64_t token) {
+static struct m *take_token(struct p *p, uint64_t token, bool is_asleep) {
     lock(&bounds.lock);
     struct m *m = atomic_compare_exchange_strong(&p->in_call, &token, 0) ? p->m : NULL;
     if (m) {
         bound_count_locked(m->current, m->call_lane);
-        if (*m->call_sleepiness < HANDOFF_COST) *m->call_sleepiness = HANDOFF_COST;
+        /* A call that was being measured may never return to tell. */
+        bool sleeps = *m->call_sleepiness < 0 && is_asleep;
+        if (sleeps)
+            *m->call_sleepiness = HANDOFF_COST;
+        else
+            suspect(m->call_sleepiness);
     }
     unlock(&bounds.lock);
     return m;
 }
 
-bool handoff_retake(struct p *p, uint64_t token) {
-    struct m *m = take_token(p, token);
+bool handoff_retake(struct p *p, uint64_t token, bool is_asleep) {
+    struct m *m = take_token(p, token, is_asleep);
     if (m) hand_off(m, p);
     return m;
 }
 
 APART void handoff_let_go(struct m *m) {
-    if (m->old_p) handoff_retake(m->old_p, m->call_token);
+    if (m->old_p) handoff_retake(m->old_p, m->call_token, true);
 }

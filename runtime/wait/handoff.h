@@ -6,10 +6,11 @@ struct admission {
     struct lane *lane;
     int16_t *sleepiness; /* what such calls have been seen to do; NULL if they always wait */
     bool forced;         /* it releases something, so it must not queue */
+    bool may_restart;    /* it can be broken off and made again, if others wait for its M */
 };
 
 /* False if the G must wait for its turn: the step parks, and asks again. Otherwise the M has no P
- * until handoff_regain_p, which the scheduler calls when the step is done. */
+ * until the scheduler finds it one, when the step is done. */
 bool handoff_begin(struct g *g, struct admission admission);
 void handoff_end(struct g *g);
 
@@ -26,10 +27,9 @@ void handoff_attach(struct g *g);
 /* Queues the G that the M had adopted from a bound's queue, if it cannot run that one next. */
 void handoff_disown(struct m *m);
 
-bool handoff_regain_p(struct m *m, struct g *g);
-
-/* Takes the P from an M in a call, and hands it off. False if the call has ended. */
-bool handoff_retake(struct p *p, uint64_t token);
+/* Takes the P from an M in a call, and hands it off. False if the call has ended.
+ * `is_asleep` says that the M has used no CPU time lately. */
+bool handoff_retake(struct p *p, uint64_t token, bool is_asleep);
 
 /* The M will certainly wait, so its P need not. */
 void handoff_let_go(struct m *m);

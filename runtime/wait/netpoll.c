@@ -2,7 +2,6 @@
 #include "runtime/base/pool.h"
 #include "runtime/core/wake.h"
 
-#include <sys/eventfd.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 
@@ -13,10 +12,12 @@ enum {
     GENERATION_SHIFT = 48,
     /* A descriptor whose G is always busy would wake an idle M for nothing, at every event. */
     MOST_UNHEEDED = 8,
+    MOST_STRAYED = 4, /* then a descriptor follows its G to the other cluster */
+    MOST_BATCHES = 16,
 };
 
 /* barrow's own sources. Their events carry these numbers in place of a pointer. */
-enum own_source { KICK, SIGNALS, WALL_CLOCK, OWN_SOURCES };
+enum own_source { KICK, ALARM, SIGNALS, WALL_CLOCK, OWN_SOURCES };
 
 /* A source keeps one for each G that has listened to it, until it is forgotten. */
 struct poll_listener {
@@ -26,52 +27,61 @@ struct poll_listener {
 };
 
 static struct {
-    struct hidden_fd epoll, own[OWN_SOURCES];
-    _Alignas(CACHE_LINE) _Atomic nanos last_asked;
+    struct hidden_fd signals, wall_clock; /* in the first cluster */
 } netpoll PER_PROCESS;
 
-static long control(int operation, int fd, uint32_t events, uint64_t data) {
+static long control(unsigned cluster, int operation, int fd, uint32_t events, uint64_t data) {
     struct epoll_event event = {events | EPOLLET, {.u64 = data}};
-    for (;;) {
-        int epoll = netpoll.epoll.number;
+    for (struct hidden_fd *instance = &clusters.all[cluster].epoll;;) {
+        int epoll = instance->number;
         long result = sys(SYS_epoll_ctl, epoll, operation, fd, &event);
-        if (result == 0 || epoll == netpoll.epoll.number) return result;
+        if (result == 0 || epoll == instance->number) return result;
     }
 }
 
-static void own_source_moved(struct hidden_fd *own, int old_number) {
-    control(EPOLL_CTL_ADD, own->number, EPOLLIN, (uint64_t)(own - netpoll.own));
-    control(EPOLL_CTL_DEL, old_number, 0, 0);
+static struct hidden_fd *own_source(unsigned cluster, enum own_source which) {
+    if (which == KICK) return &clusters.all[cluster].kick;
+    if (which == ALARM) return &clusters.all[cluster].alarm;
+    return cluster ? NULL : which == SIGNALS ? &netpoll.signals : &netpoll.wall_clock;
 }
 
-static bool add_own(enum own_source which, long fd) {
-    struct hidden_fd *own = &netpoll.own[which];
+static void own_source_moved(struct hidden_fd *own, int old_number) {
+    for (unsigned cluster = 0; cluster < clusters.count; cluster++) {
+        for (enum own_source which = 0; which < OWN_SOURCES; which++) {
+            if (own_source(cluster, which) != own) continue;
+            control(cluster, EPOLL_CTL_ADD, own->number, EPOLLIN, which);
+            control(cluster, EPOLL_CTL_DEL, old_number, 0, 0);
+        }
+    }
+}
+
+static bool add_own(unsigned cluster, enum own_source which) {
+    struct hidden_fd *own = own_source(cluster, which);
     own->moved = own_source_moved;
-    return hidden_fd_adopt(own, fd) == 0 &&
-           control(EPOLL_CTL_ADD, own->number, EPOLLIN, which) == 0;
+    return control(cluster, EPOLL_CTL_ADD, own->number, EPOLLIN, which) == 0;
 }
 
 static void watch_wall_clock(void) {
     struct itimerspec distant = {.it_value = timespec_of(NEVER)};
-    sys(SYS_timerfd_settime, netpoll.own[WALL_CLOCK].number,
-        TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &distant);
+    sys(SYS_timerfd_settime, netpoll.wall_clock.number, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
+        &distant);
 }
 
 bool netpoll_start(void) {
     uint64_t all = ~0UL;
-    wakers.kick = &netpoll.own[KICK];
-    bool started = hidden_fd_adopt(&netpoll.epoll, sys(SYS_epoll_create1, EPOLL_CLOEXEC)) == 0 &&
-                   add_own(KICK, sys(SYS_eventfd2, 0, EFD_CLOEXEC | EFD_NONBLOCK)) &&
-                   add_own(SIGNALS, sys(SYS_signalfd4, -1, &all, sizeof all, SFD_CLOEXEC));
-    if (started && add_own(WALL_CLOCK, sys(SYS_timerfd_create, CLOCK_REALTIME, TFD_CLOEXEC)))
-        watch_wall_clock();
-    return started;
+    for (unsigned cluster = 0; cluster < clusters.count; cluster++)
+        if (!add_own(cluster, KICK) || !add_own(cluster, ALARM)) return false;
+    if (hidden_fd_adopt(&netpoll.signals, sys(SYS_signalfd4, -1, &all, sizeof all, SFD_CLOEXEC)) ||
+        !add_own(0, SIGNALS))
+        return false;
+    long timer = sys(SYS_timerfd_create, CLOCK_REALTIME, TFD_CLOEXEC);
+    if (!hidden_fd_adopt(&netpoll.wall_clock, timer) && add_own(0, WALL_CLOCK)) watch_wall_clock();
+    return true;
 }
 
 void netpoll_stop(void) {
-    for (int which = 0; which < OWN_SOURCES; which++)
-        if (netpoll.own[which].open) hidden_fd_close(&netpoll.own[which]);
-    if (netpoll.epoll.open) hidden_fd_close(&netpoll.epoll);
+    if (netpoll.signals.open) hidden_fd_close(&netpoll.signals);
+    if (netpoll.wall_clock.open) hidden_fd_close(&netpoll.wall_clock);
 }
 
 static long arm(struct poll_source *source, uint32_t events) {
@@ -80,17 +90,37 @@ static long arm(struct poll_source *source, uint32_t events) {
         return 0;
     }
     uint64_t data = (uintptr_t)source | (uint64_t)source->generation << GENERATION_SHIFT;
-    long result = control(source->added ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, source->fd, events, data);
+    long result = control(source->cluster, source->added ? EPOLL_CTL_MOD : EPOLL_CTL_ADD,
+                          source->fd, events, data);
     /* The number may have been closed or reused where barrow could not see it. */
     if (result == -ENOENT || result == -EEXIST)
-        result = control(source->added ? EPOLL_CTL_ADD : EPOLL_CTL_MOD, source->fd, events, data);
+        result = control(source->cluster, source->added ? EPOLL_CTL_ADD : EPOLL_CTL_MOD, source->fd,
+                         events, data);
     source->added |= result == 0;
     if (result == 0) STORE(source->armed, events);
     return result;
 }
 
+static void take_out(struct poll_source *source) {
+    if (source->added) control(source->cluster, EPOLL_CTL_DEL, source->fd, 0, 0);
+    source->added = false;
+}
+
+/* Adding a descriptor reports what is ready, so a move loses no event. */
+static APART void follow_waiter(struct poll_source *source) {
+    struct p *p = m_self()->p;
+    unsigned here = p ? (unsigned)(p->cluster - clusters.all) : source->cluster;
+    source->strayed = here == source->cluster ? 0 : source->strayed + 1;
+    if (source->added && source->strayed < MOST_STRAYED) return;
+    take_out(source);
+    source->cluster = (uint8_t)here;
+    source->strayed = 0;
+    if (source->armed && arm(source, source->armed) < 0) STORE(source->armed, 0);
+}
+
 long netpoll_join(struct poll_source *source, struct poll_waiter *waiter) {
     if (UNLIKELY(PEEK(source->barred))) return -EINVAL;
+    if (clusters.count > 1 && !netpoll_has_waiters(source)) follow_waiter(source);
     uint32_t armed = PEEK(source->armed);
     uint32_t wanted = armed | FAILURES | (waiter->events & INPUT ? INPUT : 0) |
                       (waiter->events & OUTPUT ? OUTPUT : 0);
@@ -155,11 +185,6 @@ void netpoll_stir(struct poll_source *source) {
             g_wake_behind(waiter->g);
 }
 
-static void take_out(struct poll_source *source) {
-    if (source->added) control(EPOLL_CTL_DEL, source->fd, 0, 0);
-    source->added = false;
-}
-
 /* If epoll refuses it now, the waiters find that out when they join again. */
 static void put_back(struct poll_source *source) {
     if (source->armed && arm(source, source->armed) < 0) netpoll_bar(source);
@@ -206,9 +231,10 @@ void netpoll_forget(struct poll_source *source, bool file_ends) {
     }
 }
 
-static void harvest(struct netpoll_batch *batch, nanos now, nanos timeout) {
+static void harvest(struct cluster *cluster, struct netpoll_batch *batch, nanos now,
+                    nanos timeout) {
     struct timespec length = timespec_of(timeout);
-    int epoll = PEEK(netpoll.epoll.number), most = (int)COUNT_OF(batch->events);
+    int epoll = PEEK(cluster->epoll.number), most = (int)COUNT_OF(batch->events);
     long count = timeout == 0 || timeout == NEVER
                      ? sys(SYS_epoll_wait, epoll, batch->events, most, timeout ? -1 : 0)
                      : sys(SYS_epoll_pwait2, epoll, batch->events, most, &length);
@@ -217,8 +243,8 @@ static void harvest(struct netpoll_batch *batch, nanos now, nanos timeout) {
     batch->began = now;
 }
 
-void netpoll_harvest(struct netpoll_batch *batch, nanos timeout) {
-    harvest(batch, clock_now(), timeout);
+void netpoll_harvest(struct cluster *cluster, struct netpoll_batch *batch, nanos timeout) {
+    harvest(cluster, batch, clock_now(), timeout);
 }
 
 static void note_and_wake(struct poll_source *source, uint32_t events, nanos began) {
@@ -240,9 +266,20 @@ static void note_and_wake(struct poll_source *source, uint32_t events, nanos beg
     }
 }
 
-static void deliver_own(enum own_source which) {
+static void hear_alarm(struct cluster *cluster) {
+    nanos now = clock_refresh();
+    cluster_alarm_rang(cluster);
+    cluster_run_timers(cluster, now);
+    nanos next = cluster_earliest_timer(cluster);
+    if (cluster->pollers && (!m_self()->p || next - TIMER_HORIZON < now))
+        cluster_set_alarm(cluster, next);
+}
+
+static void deliver_own(struct cluster *cluster, enum own_source which) {
     if (which == KICK) {
-        ps_find_ms(); /* kicks merge, and an M that is not asleep may harvest one */
+        ms_summon_for_ps(); /* kicks merge, and an M that is not asleep may harvest one */
+    } else if (which == ALARM) {
+        hear_alarm(cluster);
     } else if (which == SIGNALS) {
         runtime.hooks.signals_pending();
     } else {
@@ -251,11 +288,11 @@ static void deliver_own(enum own_source which) {
     }
 }
 
-void netpoll_deliver(const struct netpoll_batch *batch) {
+void netpoll_deliver(struct cluster *cluster, const struct netpoll_batch *batch) {
     for (int i = 0; i < batch->count; i++) {
         uint64_t data = batch->events[i].data.u64;
         if (data < OWN_SOURCES) {
-            deliver_own((enum own_source)data);
+            deliver_own(cluster, (enum own_source)data);
             continue;
         }
         struct poll_source *source = (void *)(data & ((1UL << GENERATION_SHIFT) - 1));
@@ -266,13 +303,20 @@ void netpoll_deliver(const struct netpoll_batch *batch) {
     }
 }
 
-APART void netpoll_once(nanos now) {
+/* It takes all that is ready, so that a descriptor's turn comes in the order of the run queue. */
+APART bool netpoll_once(struct cluster *cluster, nanos now) {
     struct netpoll_batch batch;
-    STORE(netpoll.last_asked, now);
-    harvest(&batch, now, 0);
-    netpoll_deliver(&batch);
+    STORE(cluster->last_polled, now);
+    if (PEEK(cluster->poll_is_due)) STORE(cluster->poll_is_due, false);
+    for (int round = 0;; round++) {
+        harvest(cluster, &batch, now, 0);
+        netpoll_deliver(cluster, &batch);
+        if (batch.count < (int)COUNT_OF(batch.events) || round == MOST_BATCHES)
+            return round || batch.count;
+    }
 }
 
-void netpoll_if_neglected(nanos now, nanos patience) {
-    if (!PEEK(sched.pollers) && now - PEEK(netpoll.last_asked) >= patience) netpoll_once(now);
+void netpoll_if_neglected(struct cluster *cluster, nanos now, nanos patience) {
+    if (!PEEK(cluster->pollers) && now - PEEK(cluster->last_polled) >= patience)
+        netpoll_once(cluster, now);
 }

@@ -1,4 +1,5 @@
-/* The netpoller: one edge-triggered epoll instance, and the Gs that wait on each descriptor.
+/* The netpoller: an edge-triggered epoll instance for each cluster of Ps, and the Gs that wait on
+ * each descriptor.
  *
  * Each source counts its events. A G notes that count, tries its call, and if that would block,
  * joins the source's waiters. A count that has moved by then says that an edge came in between. */
@@ -23,6 +24,8 @@ struct poll_source {
     bool added;                     /* to the epoll instance */
     _Atomic bool barred;            /* from it */
     uint16_t suspensions;           /* see netpoll_suspend */
+    uint8_t cluster;                /* whose instance that is */
+    uint8_t strayed;                /* waits in a row by Gs of other clusters */
     _Atomic uint32_t armed;         /* events asked for */
     _Atomic uint32_t sticky_events; /* errors, hang-ups and urgent data ever seen */
     /* If not 0, the kernel has found it readable since this time. Any reader may clear it. */
@@ -79,11 +82,11 @@ bool netpoll_bar(struct poll_source *source);
 /* Before a close. If that will end the file, the kernel need not be told. */
 void netpoll_forget(struct poll_source *source, bool file_ends);
 
-void netpoll_harvest(struct netpoll_batch *batch, nanos timeout);
-void netpoll_deliver(const struct netpoll_batch *batch);
+void netpoll_harvest(struct cluster *cluster, struct netpoll_batch *batch, nanos timeout);
+void netpoll_deliver(struct cluster *cluster, const struct netpoll_batch *batch);
 
-/* Both of those, without waiting. */
-void netpoll_once(nanos now);
+/* Both of those, without waiting. False if there was nothing. */
+bool netpoll_once(struct cluster *cluster, nanos now);
 
 /* The same, if no M sleeps in the netpoller and none has asked for that long. */
-void netpoll_if_neglected(nanos now, nanos patience);
+void netpoll_if_neglected(struct cluster *cluster, nanos now, nanos patience);

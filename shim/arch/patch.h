@@ -15,6 +15,9 @@ const char *patch_start(void);
  * that. */
 uintptr_t patch_site(uintptr_t pc);
 
+/* Behind the gate, with code_guard's lock: the program has mapped code there. */
+void patch_expect_code(uintptr_t address);
+
 /* The rest run behind the gate. They take no lock. */
 
 /* From now on patch_site makes no system call and no new patch. For when the program installs a

@@ -1,4 +1,5 @@
 #include "shim/coroutine/cells.h"
+#include "runtime/base/pool.h"
 #include <sys/mman.h>
 
 enum { BLOCK_SIZE = 16 * 1024 };
@@ -7,11 +8,7 @@ struct cell {
     struct cell *next;
 };
 
-void *cells_map(size_t size) {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return memory == MAP_FAILED ? NULL : memory;
-}
+void *cells_map(size_t size) { return pages_map(size); }
 
 static void add_block(struct cells *cells, size_t size) {
     struct cell *block = cells_map(BLOCK_SIZE);

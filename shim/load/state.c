@@ -58,6 +58,7 @@ static const char *start(const struct settings *settings, uint64_t mask) {
                                         .start_dispatch = gate_dispatch_start,
                                         .stop_patching = patch_stop,
                                         .leave_process = leave_process,
+                                        .expect_code = patch_expect_code,
                                         .program_pc = patch_program_pc,
                                         .resume_pc = patch_resume_pc,
                                         .describe_call_site = call_site_describe,

@@ -51,7 +51,8 @@ endfunction()
 
 barrow_add_fuzzer(signature ${signature_parser})
 barrow_add_fuzzer(settings shim/load/settings.c)
-barrow_add_fuzzer(mounts runtime/base/text.c runtime/base/sandbox.c)
+barrow_add_fuzzer(mounts runtime/base/text.c runtime/base/sandbox.c
+  runtime/base/aside.c runtime/arch/x86_64/m_clone.S)
 
 # The usual compiler sees the harnesses too, for its warnings and for compile_commands.json.
 add_library(fuzz_harnesses OBJECT mounts.c settings.c signature.c)

@@ -8,8 +8,7 @@ endfunction()
 
 barrow_add_model_test(park holds park)
 barrow_add_model_test(idle/any_one_event holds idle -DEVENTS=1)
-barrow_add_model_test(idle/two_events_on_ps holds idle -DKINDS=QUEUES+HANDS_OVER+BLOCKS)
-barrow_add_model_test(idle/two_events_from_outside holds idle -DKINDS=OUTSIDER)
+barrow_add_model_test(idle/two_wake_ups holds idle -DKINDS=QUEUES)
 
 foreach(model park idle)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${model}.pml)

@@ -1,9 +1,9 @@
-/* runtime/sched/idle.c and p.c: Ms that go idle, against those that make work.
+/* runtime/sched/idle.c, and runtime/core/p.c and wake.c: Ms that go idle, against those that make work.
  *
  * When everything has come to rest, no G may be runnable while a P has no M. sysmon would mend that
- * some milliseconds later, so it is left out, and a G may keep its P for ever. Timers, descriptors
- * and locked Gs are left out too. An atomic block is one instruction, or a section under sched.lock;
- * every store that matters is followed by a fence in the code, so memory is sequentially consistent.
+ * some milliseconds later, so it is left out, and a G may keep its P for ever. Timers, descriptors,
+ * clusters and locked Gs are left out too. An atomic block is one instruction, or a section under
+ * sched.lock; every store that matters is followed by a fence in the code, so memory is sequentially consistent.
  * The inlines have the names of the C functions.
  *
  * Each BROKEN_ macro makes a plausible mistake, which spin must find. */
@@ -11,10 +11,13 @@
 #ifndef PS
 #define PS 2
 #endif
+#ifdef BROKEN_POLLER_DOES_NOT_LOOK
+#define EVENTS 1
+#endif
 #ifndef EVENTS
 #define EVENTS 2 /* wake-ups and blocking calls, in all */
 #endif
-#ifndef KINDS /* of event. All at once, with two events, take seven million states. */
+#ifndef KINDS /* of event. All at once, with two events, take too long for a test. */
 #define KINDS (QUEUES + HANDS_OVER + BLOCKS + OUTSIDER)
 #endif
 #define QUEUES 1
@@ -22,21 +25,27 @@
 #define BLOCKS 4
 #define OUTSIDER 8
 #define MAY(kind) (events && (KINDS) & kind)
+/* With two events there are too many states, unless looking for an M is one step. */
+#if EVENTS > 1
+#define SUMMONING atomic
+#else
+#define SUMMONING
+#endif
 #define MS (PS + 1)
 #define NONE 255
 
 mtype = { IDLE, WANTED, WANTED_TO_SPIN, HELD, UNBORN, ASLEEP, AWAKE };
 
 mtype p_state[PS] = IDLE, m_state[MS] = UNBORN;
-byte ring[PS], global, handovers[PS], given[MS], events = EVENTS;
-bool next[PS], given_to_spin[MS];
+byte ring[PS], global, handovers[PS], events = EVENTS;
+bool next[PS];
 byte spinning, idle_p_count = PS - 1, wanting_count, starting = 1, pollers;
 bool watching, kicked;
 bool at_limit; /* an M could not be made, and from there on it is sysmon's affair */
 
 hidden byte i;
 
-inline p_take_idle_locked(taken) {
+inline p_take_idle(taken) {
     d_step {
         taken = NONE;
         for (i : 0 .. PS - 1) { if :: p_state[i] == IDLE -> taken = i :: else fi }
@@ -44,85 +53,86 @@ inline p_take_idle_locked(taken) {
     }
 }
 
-inline p_take_wanting_locked(taken, to_spin) {
+inline take_wanting_p() {
     d_step {
-        taken = NONE;
         for (i : 0 .. PS - 1) {
-            if :: p_state[i] == WANTED || p_state[i] == WANTED_TO_SPIN -> taken = i :: else fi
+            if :: p_state[i] == WANTED || p_state[i] == WANTED_TO_SPIN -> p = i :: else fi
         }
         if
-        :: taken != NONE ->
-            to_spin = p_state[taken] == WANTED_TO_SPIN;
-            p_state[taken] = HELD;
+        :: p != NONE ->
+            is_spinning = p_state[p] == WANTED_TO_SPIN;
+            p_state[p] = HELD;
             wanting_count--
         :: else
         fi
     }
 }
 
-inline p_put_idle_locked() { p_state[p] = IDLE; idle_p_count++; p = NONE }
+inline p_put_idle() { d_step { p_state[p] = IDLE; idle_p_count++; p = NONE } }
 
-inline first_m(state) {
+/* Wakes the first M in that state. `unserved` is zeroed if there is one. */
+inline start_m(state) {
     d_step {
-        other = NONE;
-        for (i : 0 .. MS - 1) { if :: other == NONE && m_state[i] == state -> other = i :: else fi }
+        for (i : 0 .. MS - 1) {
+            if
+            :: unserved > 0 && m_state[i] == state -> m_state[i] = AWAKE; starting++; unserved = 0
+            :: else
+            fi
+        }
     }
 }
 
-/* find_m_and_unlock, up to its unlock and from there on. */
-inline find_m_locked() {
-    first_m(ASLEEP);
-    if
-    :: other != NONE ->
-        p_take_wanting_locked(given[other], given_to_spin[other]);
-        m_state[other] = AWAKE
-    :: else ->
-        kicks = wanting_count > starting && pollers > 0;
-        creates = wanting_count > starting + pollers
-    fi;
-    other = 0
-}
+inline subtract(count) { unserved = (unserved > count -> unserved - count : 0) }
 
-inline find_m_unlocked() {
-    if :: atomic { kicks -> kicked = true; kicks = false } :: else fi;
-    if
-    :: atomic {
-        creates ->
-        first_m(UNBORN);
-        if :: other == NONE -> at_limit = true :: else -> m_state[other] = AWAKE; starting++ fi;
-        creates = false;
-        other = 0
+inline m_summon_for_p() {
+    SUMMONING {
+        unserved = wanting_count;
+        subtract(starting);
+        start_m(ASLEEP);
+        if
+        :: unserved > 0 ->
+            atomic { unserved = 0; kicks = pollers > 0 }
+            atomic { kicked = kicked || kicks; kicks = false }
+            unserved = wanting_count;
+            subtract(starting);
+            subtract(pollers);
+            atomic { start_m(UNBORN); at_limit = at_limit || unserved > 0; unserved = 0 }
+        :: else
+        fi
     }
-    :: else
-    fi
 }
 
-inline ps_find_ms() {
-    left = wanting_count;
-    do
-    :: atomic { left > 0 -> left--; if :: wanting_count -> find_m_locked() :: else -> left = 0 fi }
-        find_m_unlocked()
-    :: else -> break
-    od
+inline ms_summon_for_ps() {
+    SUMMONING {
+        left = wanting_count;
+        do
+        :: left > 0 -> left--; m_summon_for_p()
+        :: else -> break
+        od
+    }
 }
 
 inline p_wake() {
-    if
+    do
     :: idle_p_count > 0 ->
         if
         :: atomic { spinning == 0 -> spinning = 1 }
-            atomic {
-                p_take_idle_locked(other);
-                if
-                :: other == NONE -> spinning--; other = 0
-                :: else -> p_state[other] = WANTED_TO_SPIN; wanting_count++; find_m_locked()
-                fi
-            }
-            find_m_unlocked()
-        :: else
+            p_take_idle(other);
+            if
+            :: other == NONE ->
+                atomic { spinning--; other = 0 }
+#ifdef BROKEN_FAILED_WAKER_GIVES_UP
+                break
+#endif
+            :: else ->
+                atomic { p_state[other] = WANTED_TO_SPIN; wanting_count++; other = 0 }
+                m_summon_for_p();
+                break
+            fi
+        :: else -> break
         fi
-    :: else
-    fi
+    :: else -> break
+    od
 }
 
 #if PS == 2
@@ -145,8 +155,8 @@ inline stop_spinning() { if :: is_spinning -> is_spinning = false; spinning-- ::
 inline start_spinning() { is_spinning = true; spinning++ }
 
 proctype m(byte id) {
-    byte p = NONE, other, left, seen;
-    bool is_spinning, is_watching, is_new = true, found, kicks, creates;
+    byte p = NONE, other, left, seen, unserved;
+    bool is_spinning, is_watching, is_new = true, found, kicks;
 
     if
     :: id == 0 -> atomic { p = 0; is_new = false; goto program }
@@ -156,42 +166,37 @@ end_unborn:
     m_state[id] == AWAKE;
 
 idle_wait:
-    atomic {
-        if :: is_new -> starting--; is_new = false :: else fi;
-        p_take_wanting_locked(p, is_spinning);
-        if
-        :: p != NONE -> goto pick
-        :: p == NONE && global && !spinning && idle_p_count ->
-            p_take_idle_locked(p);
-            start_spinning();
-            goto pick
-        :: else
-        fi;
-        if
-        :: idle_p_count && (pollers < idle_p_count || is_watching) -> pollers++; goto end_poll
-        :: else -> stop_watching(); m_state[id] = ASLEEP
-        fi
-    }
+    atomic { if :: is_new -> starting--; is_new = false :: else fi }
+    take_wanting_p();
+    if
+    :: p != NONE -> goto pick
+    :: atomic { p == NONE && global -> found = true; goto take_idle_p_to_spin }
+    :: else
+    fi;
+choose_sleep:
+    if
+    :: idle_p_count && (pollers < idle_p_count || is_watching) -> pollers++
+    :: else ->
+        if :: is_watching -> goto idle_stop_spinning :: else fi;
+        m_state[id] = ASLEEP;
+        ms_summon_for_ps();
 end_sleep:
-    atomic {
-        m_state[id] == AWAKE;
-        p = given[id]; is_spinning = given_to_spin[id];
-        given[id] = 0; given_to_spin[id] = false;
-        goto pick
-    }
-
+        atomic { m_state[id] == AWAKE; is_new = true; goto idle_wait }
+    fi;
+#ifndef BROKEN_POLLER_DOES_NOT_LOOK
+    if :: wanting_count -> goto polled :: else fi;
+#endif
 end_poll:
     if
     :: atomic { kicked -> kicked = false; found = true }
     :: is_watching /* its nap is over */
     fi;
-    atomic {
-        pollers--;
-        p_take_wanting_locked(p, is_spinning);
-        if :: p == NONE -> p_take_idle_locked(p) :: else fi
-    }
+polled:
+    pollers--;
+    take_wanting_p();
+    if :: p == NONE && (found || is_watching) -> p_take_idle(p) :: else fi;
 #ifndef BROKEN_KICK_NOT_PASSED_ON
-    if :: found -> ps_find_ms() :: else fi;
+    if :: found -> ms_summon_for_ps() :: else fi;
 #endif
     atomic { found = false; if :: p == NONE -> goto idle_wait :: else fi }
 
@@ -204,7 +209,11 @@ pick:
     fi;
 
     /* idle_search */
-    if :: !is_spinning && 2 * spinning < PS - idle_p_count -> start_spinning() :: else fi;
+    if
+    :: !is_spinning && PS - idle_p_count > 1 && 2 * spinning < PS - idle_p_count -> start_spinning()
+    :: !is_spinning && PS - idle_p_count <= 1 -> stop_watching()
+    :: else
+    fi;
     seen = SUM(handovers) - handovers[p];
     if
     :: is_spinning ->
@@ -231,20 +240,20 @@ pick:
     fi;
 
     /* give_up_p */
-    atomic { seen = 0; if :: global -> goto pick :: else -> p_put_idle_locked() fi }
+    atomic { seen = 0; p_put_idle() }
     stop_spinning();
 #ifndef BROKEN_NO_SECOND_LOOK
     look(!watching);
 #endif
-    if
-    :: atomic { found && !spinning -> found = false }
-        atomic { p_take_idle_locked(p); if :: p == NONE -> goto idle_wait :: else fi }
-        start_spinning();
-        goto pick
-    :: else -> atomic { found = false; goto idle_wait }
-    fi;
+    if :: !found -> goto idle_wait :: else fi;
+take_idle_p_to_spin:
+    atomic { found = false; if :: spinning -> goto choose_sleep :: else fi }
+    atomic { p_take_idle(p); if :: p == NONE -> goto choose_sleep :: else fi }
+    start_spinning();
+    goto pick;
 
-found_g: /* idle_stop_spinning */
+found_g:
+idle_stop_spinning:
     if
     :: is_spinning || is_watching ->
         stop_watching();
@@ -257,6 +266,7 @@ found_g: /* idle_stop_spinning */
 #endif
     :: else
     fi;
+    if :: p == NONE -> goto idle_wait :: else fi;
 
 program:
     if
@@ -274,12 +284,12 @@ program:
         if
         :: ring[p] || next[p] || global ->
             p_state[p] = WANTED; wanting_count++; p = NONE;
-            find_m_locked();
             goto handed_off
-        :: else -> p_put_idle_locked(); found = !pollers
+        :: else -> skip
         fi
     }
-        if :: !found -> look(true) :: else fi;
+        p_put_idle();
+        look(true);
         if :: found -> found = false; p_wake() :: else fi;
         goto end_for_ever
     fi;
@@ -291,21 +301,21 @@ program:
     goto program;
 
 handed_off:
-    find_m_unlocked();
+    m_summon_for_p();
 end_for_ever:
     false
 }
 
 /* An M without a P. It readies a G, or harvests a kick that was meant for a poller. */
 proctype outsider() {
-    byte other, left;
-    bool kicks, creates;
+    byte other, left, unserved;
+    bool kicks;
 end:
     do
     :: atomic { MAY(OUTSIDER) -> events--; global++ } p_wake()
     :: atomic { MAY(OUTSIDER) && kicked -> events--; kicked = false }
 #ifndef BROKEN_KICK_NOT_PASSED_ON
-        ps_find_ms()
+        ms_summon_for_ps()
 #endif
     od
 }

@@ -16,7 +16,8 @@ foreach(library IN ITEMS caller.c canvas.S sites.S)
 endforeach()
 
 barrow_sources(patcher shim/code ${shim_arch}/patch ${shim_arch}/decode ${shim_arch}/unwind)
-set(borrowed interpose/arch/x86_64/program.S runtime/base/lock.c runtime/base/pool.c runtime/base/text.c runtime/base/sandbox.c)
+set(borrowed interpose/arch/x86_64/program.S runtime/base/lock.c runtime/base/pool.c runtime/base/text.c runtime/base/sandbox.c
+  runtime/base/aside.c runtime/arch/x86_64/m_clone.S)
 list(TRANSFORM borrowed PREPEND ${PROJECT_SOURCE_DIR}/)
 add_library(patch_stage STATIC ${patcher} ${borrowed}
   stage.c stage_gate.S canvas.c cpu_run.S random_code.c)

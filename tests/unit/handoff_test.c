@@ -42,7 +42,7 @@ static void start_callers(enum step (*act)(struct actor *), unsigned count) {
 static void verify_completed(void) { CHECK(completed == callers); }
 
 static void cast_peers(void) {
-    admission = (struct admission){bound_lane(BARROW_BOUND_PEERS, 0), NULL, false};
+    admission = (struct admission){.lane = bound_lane(BARROW_BOUND_PEERS, 0)};
     start_callers(block_on_latch, 40);
     actor_start(open_when_all_wait, 0);
 }
@@ -61,12 +61,12 @@ TEST(waits_for_another_party_give_up_their_ps_and_are_not_bounded) {
 
 static enum step block_unexpectedly(struct actor *self) {
     static int16_t sleepiness[16];
-    struct admission quick = {admission.lane, &sleepiness[self->index], false};
+    struct admission quick = {.lane = admission.lane, .sleepiness = &sleepiness[self->index]};
     if (!handoff_begin(&self->g, quick)) return wait_for_turn(self);
     note_entry();
     latch_wait(&latch);
     handoff_end(&self->g);
-    CHECK(m_self()->p || sleepiness[self->index] > 0);
+    CHECK(m_self()->p || sleepiness[self->index] != 0);
     completed++;
     return actor_leave(self);
 }
@@ -120,7 +120,7 @@ static enum step call_slow_disk(struct actor *self) {
 }
 
 static void cast_storm(void) {
-    admission = (struct admission){&bound_add(1, "slow")->lanes[LANE_OPEN_FILE], NULL, false};
+    admission = (struct admission){.lane = &bound_add(1, "slow")->lanes[LANE_OPEN_FILE]};
     start_callers(call_slow_disk, 400);
 }
 
@@ -146,7 +146,7 @@ static enum step call_in_order(struct actor *self) {
 }
 
 static void cast_queue(void) {
-    admission = (struct admission){&bound_add(1, "slow")->lanes[LANE_PATH], NULL, false};
+    admission = (struct admission){.lane = &bound_add(1, "slow")->lanes[LANE_PATH]};
     callers = 50;
     actor_start(call_in_order, 0);
     actor_start(open_when_all_wait, 0);
@@ -160,9 +160,9 @@ TEST(queued_calls_go_in_order_of_arrival) {
 static enum step use_healthy_disk(struct actor *self) {
     if (inside + bounds.queued < callers) return actor_nap(self, 200 * MICROSECOND);
     struct lane *healthy = &bound_add(2, "healthy")->lanes[LANE_OPEN_FILE];
-    CHECK(handoff_begin(&self->g, (struct admission){healthy, NULL, false}));
+    CHECK(handoff_begin(&self->g, (struct admission){.lane = healthy}));
     handoff_end(&self->g);
-    CHECK(handoff_begin(&self->g, (struct admission){admission.lane, NULL, true}));
+    CHECK(handoff_begin(&self->g, (struct admission){.lane = admission.lane, .forced = true}));
     handoff_end(&self->g);
     CHECK(!handoff_begin(&self->g, admission));
     handoff_cancel(&self->g);
@@ -171,7 +171,7 @@ static enum step use_healthy_disk(struct actor *self) {
 }
 
 static void cast_hung_mount(void) {
-    admission = (struct admission){&bound_add(1, "hung")->lanes[LANE_OPEN_FILE], NULL, false};
+    admission = (struct admission){.lane = &bound_add(1, "hung")->lanes[LANE_OPEN_FILE]};
     start_callers(block_on_latch, 100);
     actor_start(use_healthy_disk, 0);
 }
@@ -190,7 +190,7 @@ static enum step serve_own_mount(struct actor *self) {
 }
 
 static void cast_own_mount(void) {
-    admission = (struct admission){&bound_add(1, "own")->lanes[LANE_OPEN_FILE], NULL, false};
+    admission = (struct admission){.lane = &bound_add(1, "own")->lanes[LANE_OPEN_FILE]};
     start_callers(block_on_latch, LIMIT);
     actor_start(serve_own_mount, 0);
 }
@@ -210,15 +210,15 @@ static enum step call_twice(struct actor *self) {
     m_share_work(m_self());
     while (!bounds.queued) clock_pause(200 * MICROSECOND);
     handoff_end(&self->g);
-    CHECK(
-        handoff_begin(&self->g, (struct admission){bound_lane(BARROW_BOUND_PEERS, 0), NULL, true}));
+    CHECK(handoff_begin(
+        &self->g, (struct admission){.lane = bound_lane(BARROW_BOUND_PEERS, 0), .forced = true}));
     while (!completed) clock_pause(200 * MICROSECOND);
     handoff_end(&self->g);
     return actor_leave(self);
 }
 
 static void cast_adoption(void) {
-    admission = (struct admission){&bound_add(1, "slow")->lanes[LANE_OPEN_FILE], NULL, false};
+    admission = (struct admission){.lane = &bound_add(1, "slow")->lanes[LANE_OPEN_FILE]};
     callers = 1;
     actor_start(call_twice, 0);
 }
@@ -249,7 +249,7 @@ static enum step lift_limit_late(struct actor *self) {
 }
 
 static void cast_lasting_refusal(void) {
-    admission = (struct admission){bound_lane(BARROW_BOUND_PEERS, 0), NULL, false};
+    admission = (struct admission){.lane = bound_lane(BARROW_BOUND_PEERS, 0)};
     start_callers(block_on_latch, 30);
     actor_start(lift_limit_late, 0);
 }

@@ -5,13 +5,13 @@ enum { BURST = 30 };
 
 static _Atomic uint32_t latch;
 static _Atomic unsigned inside;
-static int lasting_tid;
+static int staying_tid;
 
 static enum step block_together(struct actor *self) {
-    CHECK(handoff_begin(&self->g, (struct admission){bound_lane(BARROW_BOUND_PEERS, 0), 0, false}));
+    CHECK(handoff_begin(&self->g, (struct admission){.lane = bound_lane(BARROW_BOUND_PEERS, 0)}));
     if (self->index == 0) {
         m_self()->must_stay = true;
-        lasting_tid = m_self()->tid;
+        staying_tid = m_self()->tid;
     }
     if (++inside == BURST) latch_open(&latch);
     latch_wait(&latch);
@@ -22,7 +22,7 @@ static enum step block_together(struct actor *self) {
 /* The pollers stay, and the few Ms that these naps keep in use. */
 static enum step await_exits(struct actor *self) {
     if (!latch || ms.count > BURST / 3) return actor_nap(self, SECOND / 4);
-    CHECK(ms.peak >= M_HELPERS + BURST && sys(SYS_tgkill, runtime.pid, lasting_tid, 0) == 0);
+    CHECK(ms.peak >= M_HELPERS + BURST && sys(SYS_tgkill, runtime.pid, staying_tid, 0) == 0);
     return actor_leave(self);
 }
 
@@ -31,13 +31,13 @@ static void cast_burst(void) {
     actor_start(await_exits, 0);
 }
 
-TEST(idle_ms_exit_unless_they_are_lasting) {
+TEST(idle_ms_exit_unless_they_must_stay) {
     stage_play((struct scene){.cast = cast_burst, .only_ps = 2, .orderly = true});
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(idle_ms_exit_unless_they_are_lasting),
+        cmocka_unit_test(idle_ms_exit_unless_they_must_stay),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -120,7 +120,7 @@ static void cast_stale_event(void) {
     struct poll_source *source = &sources[0];
     struct poll_waiter waiter = {.g = m_self()->current, .events = EPOLLIN, .role = READER};
     struct netpoll_batch batch = {1, SECOND, {{EPOLLIN, {.ptr = source}}}};
-    netpoll_deliver(&batch);
+    netpoll_deliver(clusters.all, &batch);
     CHECK(netpoll_count(source) == 1 && source->readable_since == SECOND);
 
     lock(&source->lock);
@@ -129,7 +129,7 @@ static void cast_stale_event(void) {
     CHECK(netpoll_join(source, &waiter) == -EPERM && !waiter.source);
     unlock(&source->lock);
     uint32_t seen = netpoll_count(source);
-    netpoll_deliver(&batch);
+    netpoll_deliver(clusters.all, &batch);
     CHECK(netpoll_count(source) == seen && !source->readable_since);
 }
 

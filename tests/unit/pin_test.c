@@ -22,7 +22,8 @@ static enum step fidget(struct actor *self) {
     case 0: return STEP_YIELD;
     case 1: return actor_nap(self, 50 * MICROSECOND);
     case 2:
-        CHECK(handoff_begin(&self->g, (struct admission){bound_lane(0, 0), NULL, true}));
+        CHECK(
+            handoff_begin(&self->g, (struct admission){.lane = bound_lane(0, 0), .forced = true}));
         handoff_end(&self->g);
         return STEP_DONE;
     default: return STEP_DONE;
@@ -63,25 +64,30 @@ TEST(a_tainted_m_exits_with_its_g) {
     stage_play((struct scene){.cast = cast_locked_and_free, .verify = verify_ms_exit});
 }
 
-static enum step taint_lasting_m(struct actor *self) {
-    if (self->index) m_self()->must_stay = true;
-    CHECK(pin_self(&self->g, BARROW_LOCK_STATE) == PIN_HERE);
+static enum step change_state_of_m(struct actor *self) {
+    if (self->index && self->round++ == 0) {
+        m_self()->must_stay = true;
+        m_tids[2] = m_self()->tid;
+        CHECK(pin_self(&self->g, BARROW_LOCK_STATE) == PIN_MOVE);
+        return STEP_MOVE;
+    }
+    if (pin_self(&self->g, BARROW_LOCK_STATE) == PIN_MOVE) return STEP_MOVE;
     m_self()->must_stay = true;
     m_tids[self->index] = m_self()->tid;
     return actor_leave(self);
 }
 
-static void cast_lasting(void) {
-    for (unsigned i = 0; i < 2; i++) actor_start(taint_lasting_m, i);
+static void cast_state_changers(void) {
+    for (unsigned i = 0; i < 2; i++) actor_start(change_state_of_m, i);
 }
 
-static void verify_one_retires(void) {
-    while (thread_exists(m_tids[0]) || !ms.retired) clock_pause(200 * MICROSECOND);
-    CHECK(thread_exists(m_tids[1]) && bounds_held_ms() == 1);
+static void verify_only_the_tied_m_stays(void) {
+    while (thread_exists(m_tids[0]) || thread_exists(m_tids[1])) clock_pause(200 * MICROSECOND);
+    CHECK(thread_exists(m_tids[2]) && !ms.retired);
 }
 
-TEST(a_tainted_m_stays_only_for_what_other_gs_tied_to_it) {
-    stage_play((struct scene){.cast = cast_lasting, .verify = verify_one_retires});
+TEST(a_g_is_not_locked_to_an_m_that_must_outlast_it) {
+    stage_play((struct scene){.cast = cast_state_changers, .verify = verify_only_the_tied_m_stays});
 }
 
 static enum step nest(struct actor *self) {
@@ -199,7 +205,7 @@ static enum step lock_and_block(struct actor *self) {
         if (arrived == gs.locked) latch_open(&latch);
         return actor_nap(self, 200 * MICROSECOND);
     }
-    CHECK(handoff_begin(&self->g, (struct admission){bound_lane(BARROW_BOUND_PEERS, 0), 0, false}));
+    CHECK(handoff_begin(&self->g, (struct admission){.lane = bound_lane(BARROW_BOUND_PEERS, 0)}));
     arrived++;
     latch_wait(&latch);
     handoff_end(&self->g);
@@ -249,7 +255,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_locked_g_keeps_its_m_but_not_its_p),
         cmocka_unit_test(a_tainted_m_exits_with_its_g),
-        cmocka_unit_test(a_tainted_m_stays_only_for_what_other_gs_tied_to_it),
+        cmocka_unit_test(a_g_is_not_locked_to_an_m_that_must_outlast_it),
         cmocka_unit_test(locks_nest_and_are_released),
         cmocka_unit_test(the_first_g_locks_to_the_first_m_from_anywhere),
         cmocka_unit_test(a_g_that_another_locks_moves_to_its_m),

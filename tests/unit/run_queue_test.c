@@ -1,4 +1,4 @@
-#include "runtime/core/p.h"
+#include "runtime/core/global_queue.h"
 #include "tests/unit/unit.h"
 
 #include <pthread.h>
@@ -6,26 +6,29 @@
 /* A run queue never follows its pointers, so numbers will do. */
 static struct g *numbered(uintptr_t number) { return (struct g *)number; }
 
-TEST(a_ring_is_first_in_first_out_across_the_wrap_of_its_counters) {
+TEST(a_ring_is_first_in_first_out_as_it_grows_and_its_counters_wrap) {
     static struct run_queue queue = {.head = UINT32_MAX - 300, .tail = UINT32_MAX - 300};
+    run_queue_start(&queue);
     uint64_t random = unit_seed();
     uintptr_t pushed = 0, popped = 0;
-    for (int i = 0; i < 20000; i++) {
-        if (random_below(&random, 4) < (i / 2000 % 2 ? 1U : 3U)) {
-            bool has_room = pushed - popped < RUN_QUEUE_SLOTS;
-            assert_int_equal(run_queue_push(&queue, numbered(pushed + 1)), has_room);
-            pushed += has_room;
+    for (int i = 0; i < 40000; i++) {
+        if (random_below(&random, 4) < (i / 5000 % 2 ? 1U : 3U)) {
+            assert_true(run_queue_push(&queue, numbered(++pushed)));
         } else {
             struct g *expected = popped < pushed ? numbered(++popped) : NULL;
+            assert_ptr_equal(run_queue_peek(&queue, 0), expected);
             assert_ptr_equal(run_queue_pop(&queue), expected);
         }
         assert_int_equal(run_queue_length(&queue), pushed - popped);
     }
+    assert_true(queue.ring->mask >= 4 * RUN_QUEUE_SLOTS);
 }
 
 TEST(a_thief_takes_the_older_half_and_leaves_the_next_g) {
     for (uintptr_t length = 0; length <= RUN_QUEUE_SLOTS; length++) {
         struct run_queue victim = {0}, thief = {0};
+        run_queue_start(&victim);
+        run_queue_start(&thief);
         for (uintptr_t i = 1; i <= length; i++) run_queue_push(&victim, numbered(i));
         assert_null(run_queue_put_next(&victim, numbered(999)));
 
@@ -54,7 +57,8 @@ static void *race(void *argument) {
     struct run_queue *own = &queues[index];
     uint64_t random = unit_seed() + index;
     while (next < end) {
-        for (unsigned burst = random_below(&random, 40); burst && next < end; burst--) {
+        unsigned most = random_below(&random, 500) ? 40 : 20 * RUN_QUEUE_SLOTS;
+        for (unsigned burst = random_below(&random, most); burst && next < end; burst--) {
             struct g *g = numbered(next++);
             if (burst % 3 == 0) g = run_queue_put_next(own, g);
             if (g && !run_queue_push(own, g)) take(g);
@@ -77,6 +81,7 @@ static void run_racers(void *(*racer)(void *)) {
 }
 
 TEST(racing_owners_and_thieves_take_each_g_once) {
+    for (int i = 0; i < RACERS; i++) run_queue_start(&queues[i]);
     run_racers(race);
     for (size_t i = 1; i <= TOTAL; i++) assert_int_equal(times_taken[i], 1);
 }
@@ -84,38 +89,30 @@ TEST(racing_owners_and_thieves_take_each_g_once) {
 enum { GS = 600 };
 static struct g all_gs[GS];
 
-TEST(global_queues_keep_order_and_share_out_batches) {
-    assert_true(ps_start(4));
-    struct p *p = sched.ps;
-    for (int i = 0; i < GS; i++) global_put(&all_gs[i], OVERFLOW);
-    assert_null(global_take(p, URGENT, 10));
+TEST(woken_gs_move_to_a_p_in_order_and_in_shares) {
+    struct run_queue *own = &queues[0];
+    run_queue_start(own);
+    for (int i = 0; i < GS; i++) global_put(&all_gs[i], WOKEN);
+    assert_null(global_take(URGENT));
 
-    assert_ptr_equal(global_take(p, OVERFLOW, 1000), &all_gs[0]);
-    assert_int_equal(run_queue_length(&p->queue), (GS - 1) / 4);
-    for (int i = 1; i < GS; i++) {
-        struct g *g = run_queue_pop(&p->queue);
-        assert_ptr_equal(g ? g : global_take(p, OVERFLOW, 7), &all_gs[i]);
+    global_move_woken(own, 4);
+    assert_int_equal(run_queue_length(own), GS / 4 + 1);
+    for (int i = 0; i < GS; i++) {
+        if (i % 7 == 0) global_move_woken(own, 4);
+        if (!run_queue_length(own)) global_move_woken(own, 4);
+        assert_ptr_equal(run_queue_pop(own), &all_gs[i]);
     }
-    assert_false(ps_have_queued_work());
-    ps_stop();
-}
-
-TEST(a_batch_stops_at_a_full_ring) {
-    assert_true(ps_start(1));
-    for (int i = 0; i < GS; i++) global_put(&all_gs[i], BUSY);
-    assert_ptr_equal(global_take(sched.ps, BUSY, GS), &all_gs[0]);
-    assert_int_equal(sched.queues[BUSY].length, GS - 1 - RUN_QUEUE_SLOTS);
-    assert_ptr_equal(global_take(sched.ps, BUSY, GS), &all_gs[1 + RUN_QUEUE_SLOTS]);
-    ps_stop();
+    assert_false(global_has_any());
 }
 
 /* A G that two threads had at once would lose a count, or be linked twice. */
 static void *circulate(void *argument) {
-    struct p *p = &sched.ps[(uintptr_t)argument];
+    struct run_queue *own = &queues[(uintptr_t)argument];
     uint64_t random = unit_seed() + (uintptr_t)argument;
     for (int i = 0; i < EACH / 4; i++) {
-        struct g *g = global_take(p, random_below(&random, URGENCIES), 5);
-        for (; g; g = run_queue_pop(&p->queue)) {
+        global_move_woken(own, 100);
+        struct g *g = global_take(random_below(&random, URGENCIES)) ?: run_queue_pop(own);
+        for (; g; g = run_queue_pop(own)) {
             g->pins++;
             finished++;
             global_put(g, random_below(&random, URGENCIES));
@@ -125,28 +122,26 @@ static void *circulate(void *argument) {
 }
 
 TEST(racing_threads_lose_no_g_from_the_global_queues) {
-    assert_true(ps_start(RACERS));
+    for (int i = 0; i < RACERS; i++) run_queue_start(&queues[i]);
     for (int i = 0; i < GS; i++) global_put(&all_gs[i], i % URGENCIES);
     run_racers(circulate);
     unsigned count = 0, turns = 0;
     for (int urgency = 0; urgency < URGENCIES; urgency++) {
-        for (struct g *g; (g = global_take(sched.ps, urgency, 0)); count++) {
+        for (struct g *g; (g = global_take(urgency)); count++) {
             assert_int_equal(g->detached++, 0);
             turns += g->pins;
         }
     }
     assert_int_equal(count, GS);
     assert_int_equal(turns, finished);
-    ps_stop();
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_ring_is_first_in_first_out_across_the_wrap_of_its_counters),
+        cmocka_unit_test(a_ring_is_first_in_first_out_as_it_grows_and_its_counters_wrap),
         cmocka_unit_test(a_thief_takes_the_older_half_and_leaves_the_next_g),
         cmocka_unit_test(racing_owners_and_thieves_take_each_g_once),
-        cmocka_unit_test(global_queues_keep_order_and_share_out_batches),
-        cmocka_unit_test(a_batch_stops_at_a_full_ring),
+        cmocka_unit_test(woken_gs_move_to_a_p_in_order_and_in_shares),
         cmocka_unit_test(racing_threads_lose_no_g_from_the_global_queues),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -74,6 +74,69 @@ TEST(each_of_more_gs_than_a_queue_holds_runs_once) {
     stage_play((struct scene){.cast = cast_crowd, .verify = verify_crowd});
 }
 
+static _Atomic unsigned picks;
+static struct actor *_Atomic last_to_run;
+
+/* On a crowded machine sysmon may take the P from a step, and two steps then overlap. */
+static bool lost_p(void) { return stage_counter(BARROW_COUNT_HANDOFFS) > 0; }
+
+/* Each wakes the one before it, so the queue stays long. */
+static enum step wait_in_line(struct actor *self) {
+    CHECK(++picks - self->phase <= CROWD + 1 || lost_p());
+    self->phase = picks;
+    bool stays = picks < 4 * CROWD;
+    struct actor *before = atomic_exchange(&last_to_run, stays ? self : NULL);
+    if (before) g_wake_behind(&before->g);
+    return stays ? actor_wait(self) : actor_leave(self);
+}
+
+static void cast_line(void) {
+    for (unsigned i = 0; i < CROWD; i++) actor_start(wait_in_line, i);
+}
+
+static enum step note_order(struct actor *self) {
+    /* The last to be handed over runs first; every other keeps its place. */
+    CHECK(self->index == CROWD - 1 || self->index == picks++ || lost_p());
+    return actor_leave(self);
+}
+
+static void cast_handed_over(void) {
+    for (unsigned i = 0; i < CROWD; i++) g_ready(&actor_make(note_order, i)->g, true);
+}
+
+TEST(a_g_waits_only_for_those_that_were_runnable_before_it) {
+    stage_play((struct scene){.cast = cast_handed_over, .only_ps = 1, .orderly = true});
+    stage_play((struct scene){.cast = cast_line, .only_ps = 1, .orderly = true});
+}
+
+static _Atomic uint32_t latch;
+
+/* As in a page fault: the M sleeps in the program, and tells nobody. */
+static void sleep_unannounced(struct actor *self) {
+    if (self->round++) return;
+    finished++;
+    latch_wait(&latch);
+}
+
+static enum step open_latch_at_last(struct actor *self) {
+    if (finished < RING) return actor_nap(self, MILLISECOND);
+    latch_open(&latch);
+    return actor_leave(self);
+}
+
+static void cast_unannounced_sleepers(void) {
+    for (unsigned i = 0; i < RING; i++) {
+        struct actor *actor = actor_make(actor_leave, i);
+        actor->program = sleep_unannounced;
+        g_ready(&actor->g, false);
+    }
+    actor_start(open_latch_at_last, 0);
+}
+
+TEST(an_m_that_sleeps_unannounced_loses_its_p) {
+    stage_play((struct scene){.cast = cast_unannounced_sleepers});
+}
+
 /* A step cannot be preempted, so only a thief can run these. */
 static void cast_and_hold_p(void) {
     for (unsigned i = 0; i < 100; i++) g_ready(&actor_make(run_once, i)->g, true);
@@ -98,7 +161,13 @@ static void cast_sleepers(void) {
     for (unsigned i = 0; i < 600; i++) actor_start(sleep_often, i);
 }
 
-static void verify_no_timers(void) { CHECK(ps_earliest_timer() == NEVER); }
+static bool has_timers(void) {
+    FOR_EACH_CLUSTER (cluster)
+        if (cluster_earliest_timer(cluster) != NEVER) return true;
+    return false;
+}
+
+static void verify_no_timers(void) { CHECK(!has_timers()); }
 
 TEST(timers_all_fire_and_none_early) {
     stage_play((struct scene){.cast = cast_sleepers, .verify = verify_no_timers});
@@ -109,14 +178,14 @@ static enum step sleep_until_over(struct actor *self) {
 }
 
 static enum step wake_sleeper(struct actor *self) {
-    if (ps_earliest_timer() == NEVER || self->round++ < 3) return actor_nap(self, MILLISECOND);
+    if (!has_timers() || self->round++ < 3) return actor_nap(self, MILLISECOND);
     over = true;
     g_wake(&ring.actors[0]->g);
     return actor_leave(self);
 }
 
 static enum step wait_for_timer(struct actor *self) {
-    if (ps_earliest_timer() == NEVER) return STEP_YIELD;
+    if (!has_timers()) return STEP_YIELD;
     self->act = wake_sleeper;
     return STEP_DONE;
 }
@@ -130,7 +199,7 @@ TEST(a_wake_up_cancels_a_distant_timer) {
     stage_play((struct scene){.cast = cast_interrupted_sleep, .verify = verify_no_timers});
 }
 
-/* Long enough for sysmon to rest, so that the poller alone keeps the time. */
+/* Long enough for sysmon to rest, so that the alarm alone keeps the time. */
 static enum step sleep_long(struct actor *self) {
     return self->round++ ? actor_leave(self)
                          : actor_nap(self, (60 + 30 * self->index) * MILLISECOND);
@@ -156,8 +225,9 @@ static enum step compute(struct actor *self) {
 static enum step make_quick_calls(struct actor *self) {
     int16_t *sleepiness = &bound_lane(BARROW_BOUND_OTHER_FILES, LANE_OPEN_FILE)->sleepiness;
     *sleepiness = 0;
-    CHECK(handoff_begin(&self->g,
-                        (struct admission){bound_lane(BARROW_BOUND_PEERS, 0), sleepiness, true}));
+    CHECK(handoff_begin(&self->g, (struct admission){.lane = bound_lane(BARROW_BOUND_PEERS, 0),
+                                                     .sleepiness = sleepiness,
+                                                     .forced = true}));
     for (nanos end = clock_now() + 100 * MICROSECOND; clock_now() < end;) cpu_relax();
     handoff_end(&self->g);
     return compute(self);
@@ -192,7 +262,7 @@ TEST(gs_that_make_only_quick_calls_are_preempted) {
 TEST(gs_take_turns_when_there_are_fewer_ms_than_ps) {
     hog_act = compute;
     stage_play((struct scene){.cast = cast_hogs, .only_ps = 8, .max_threads = 4});
-    stage_play((struct scene){.cast = cast_hogs, .only_ps = 8, .kernel_limit = 3});
+    stage_play((struct scene){.cast = cast_hogs, .only_ps = 8, .kernel_limit = M_FEWEST});
 }
 
 static enum step yield_once(struct actor *self) {
@@ -240,7 +310,7 @@ static void cast_resizer(void) {
 
 static void verify_resized(void) {
     verify_ring();
-    CHECK(sched.maxprocs == 3 && sched.idle_p_count <= 3);
+    CHECK(sched.maxprocs == 3 && ps_count_idle() <= 3);
 }
 
 TEST(ps_come_and_go_under_load) {
@@ -254,6 +324,8 @@ int main(void) {
         cmocka_unit_test(two_gs_wake_each_other),
         cmocka_unit_test(many_tokens_go_round_a_ring),
         cmocka_unit_test(each_of_more_gs_than_a_queue_holds_runs_once),
+        cmocka_unit_test(a_g_waits_only_for_those_that_were_runnable_before_it),
+        cmocka_unit_test(an_m_that_sleeps_unannounced_loses_its_p),
         cmocka_unit_test(an_idle_p_steals_a_whole_queue_and_its_next_g),
         cmocka_unit_test(timers_all_fire_and_none_early),
         cmocka_unit_test(a_wake_up_cancels_a_distant_timer),

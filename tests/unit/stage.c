@@ -116,7 +116,9 @@ static NORETURN void enter_program(struct g *g) {
     for (struct m *m = m_self();; g = schedule_run(m)) {
         struct actor *actor = (struct actor *)g;
         CHECK(m->current == g && !atomic_exchange(&actor->in_program, true));
-        CHECK(g->detached ? !m->p : m->p && m->p->m == m);
+        /* Read first: sysmon marks the M before it takes the P. */
+        bool has_p = m->p && m->p->m == m;
+        CHECK(g->detached ? !m->p : has_p || m->tenure == P_GONE);
         CHECK(m != ms.sysmon && (m != ms.first || actor == director));
         CHECK(m->owner == g || m_is_clean(m) || g->locked_m == m);
         if (actor != director) check_registers(actor);

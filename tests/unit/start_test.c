@@ -60,9 +60,9 @@ static void fail_until_there_is_enough(void) {
         const char *failure = runtime_start(&options);
         ration(-1, &before);
         if (!failure) {
-            CHECK(attempt >= 2 && ms.count == 3 && gs_count() == 1 &&
+            CHECK(attempt >= 2 && ms.count == M_FEWEST && gs_count() == 1 &&
                   m_self()->current == gs.first);
-            while (stage_ms_started < 2) clock_pause(100 * MICROSECOND);
+            while (stage_ms_started < M_FEWEST - 1) clock_pause(100 * MICROSECOND);
             return;
         }
         struct footprint after = measure();

@@ -6,6 +6,11 @@
 
 enum { PAGE = 4096, CACHE_LINE = 64, SYSCALL_SIZE = 2 };
 
+/* Above any executable and its heap, and below what the kernel hands out until terabytes are used.
+ */
+#define OWN_ADDRESSES_BEGIN 0x660000000000UL
+#define OWN_ADDRESSES_END 0x6f0000000000UL
+
 #define CHECK_G_LAYOUT                                                                             \
     static_assert(offsetof(struct g, record.registers.r10) == G_R10 &&                             \
                       offsetof(struct g, record.registers.rax) == G_RAX &&                         \
@@ -70,6 +75,10 @@ static inline uintptr_t registers_pc(const struct barrow_registers *registers) {
 }
 
 static inline uintptr_t registers_sp(const struct barrow_registers *registers) {
+    return registers->rsp;
+}
+
+static inline uintptr_t registers_return_slot(const struct barrow_registers *registers) {
     return registers->rsp;
 }
 

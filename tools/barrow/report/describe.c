@@ -110,6 +110,7 @@ const char *describe_locks(unsigned locks) {
         enum barrow_lock lock;
         const char *reason;
     } reasons[] = {{BARROW_LOCK_FILE_TABLE, "a descriptor table of its own"},
+                   {BARROW_LOCK_LENT, "a priority that it has inherited"},
                    {BARROW_LOCK_STATE, "a change of credentials, namespace or sandbox"},
                    {BARROW_LOCK_SCHEDULING, "a change of affinity or priority"},
                    {BARROW_LOCK_RESOURCE, "a shared mutex, CPU timer or private io_uring"},

@@ -98,6 +98,10 @@ bool sites_read_original(uint8_t *code, uintptr_t address, size_t size) {
     return true;
 }
 
+void patch_expect_code(uintptr_t address) {
+    if (!patching_stopped) stub_space_prepare(address);
+}
+
 void patch_stop(void) { patching_stopped = true; }
 
 bool patch_owns_breakpoint(uintptr_t address) {

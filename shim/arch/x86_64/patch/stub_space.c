@@ -26,19 +26,24 @@ static bool in_reach(uintptr_t address, uintptr_t near) {
     return MAX(address, near) - MIN(address, near) < REACH;
 }
 
-/* The kernel takes the hint if that place is free, and otherwise chooses by itself. */
+/* At that place if it is free; or for 0, where the kernel likes. */
 static uintptr_t try_mapping(uintptr_t hint, uintptr_t near) {
-    long start = sys(SYS_mmap, hint, ARENA_SIZE, PROT_READ | PROT_EXEC,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    long start =
+        sys(SYS_mmap, hint, ARENA_SIZE, PROT_READ | PROT_EXEC,
+            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (hint ? MAP_FIXED_NOREPLACE : 0), -1);
     if (sys_failed(start)) return 0;
     if (in_reach(start, near)) return start;
     sys(SYS_munmap, start, ARENA_SIZE);
     return 0;
 }
 
-/* Below comes first, and above is searched from afar, since the heap grows up from a program. */
+/* The kernel's choice may be a range that the program has just unmapped, so it is asked only for
+ * libraries, whose room is taken as barrow wakes or as they are mapped. Otherwise below comes
+ * first, and above is searched from afar, since the heap grows up from a program. */
 static uintptr_t map_near(uintptr_t near) {
-    uintptr_t base = near / ARENA_SIZE * ARENA_SIZE, start = try_mapping(0, near);
+    uintptr_t base = near / ARENA_SIZE * ARENA_SIZE;
+    bool is_library = near >= OWN_ADDRESSES_END || !arenas;
+    uintptr_t start = is_library ? try_mapping(0, near) : 0;
     for (uintptr_t down = ARENA_SIZE; !start && down < REACH && down + LOWEST_ADDRESS <= base;
          down += MIN(down, SEARCH_STEP))
         start = try_mapping(base - down, near);
@@ -60,11 +65,17 @@ static struct arena *new_arena(uintptr_t near) {
     return arena;
 }
 
-uintptr_t stub_space_take(uintptr_t near) {
+static struct arena **arena_near(uintptr_t near) {
     struct arena **link = &arenas;
     while (*link && !in_reach((*link)->fresh, near)) link = &(*link)->next;
     if (!*link) *link = new_arena(near);
-    struct arena *arena = *link;
+    return link;
+}
+
+void stub_space_prepare(uintptr_t near) { arena_near(near); }
+
+uintptr_t stub_space_take(uintptr_t near) {
+    struct arena **link = arena_near(near), *arena = *link;
     if (!arena) return 0;
 
     uintptr_t stub = arena->fresh;

@@ -5,3 +5,6 @@
 
 /* STUB_SIZE bytes, aligned to that; or zero. */
 uintptr_t stub_space_take(uintptr_t near);
+
+/* Makes sure that there is room near that address. */
+void stub_space_prepare(uintptr_t near);
