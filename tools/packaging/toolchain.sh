@@ -8,7 +8,7 @@ OLDEST_GLIBC=2.28
 
 conda_packages=(
     "sysroot_linux-64=$OLDEST_GLIBC" gcc_impl_linux-64=12 gxx_impl_linux-64=12 patchelf
-    libffi=3.4 libunwind=1.8 elfutils json-c ncurses=6 zlib zstd liblzma-devel libmount
+    libffi=3.4 libunwind=1.8 elfutils json-c ncurses=6 zlib zstd liblzma-devel util-linux
 )
 # conda-forge lacks these. Debian 12's builds of them use nothing of a newer glibc. The last has
 # the texts that their licences refer to.
