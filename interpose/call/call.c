@@ -126,6 +126,7 @@ struct admission surely_waits(void) {
 struct admission may_wait(const struct thread *t) {
     struct admission admission = surely_waits();
     admission.sleepiness = &sleepiness[MIN((unsigned long)number_of(t), CALL_COUNT)];
+    admission.forced = t->call.tries_only; /* it cannot park in a queue */
     return admission;
 }
 

@@ -165,23 +165,26 @@ static bool may_skip_attempt(const struct thread *t) {
             (descriptor_is_private(d) && !PEEK(d->nonblocking)));
 }
 
+enum barrow_wait io_wait_reason(const struct io_wait *wait) {
+    if (!wait->count) return BARROW_WAIT_SLEEP;
+    if (wait->options & IO_POLLS) return BARROW_WAIT_POLL;
+    return wait->holds->waiter.events & EPOLLOUT ? BARROW_WAIT_WRITE : BARROW_WAIT_READ;
+}
+
 static long park(struct thread *t) {
     struct io_wait *wait = &t->wait.io;
     if (wait->limit && t->call.until == NEVER) call_limit_after(t, wait->limit);
     if (wait->options & IO_TRUSTS_EVENTS && !wait->since) wait->since = t->call.now ?: clock_now();
     if (UNLIKELY(wait->options & IO_DISTRUSTS_SILENCE) && io_is_first(wait->holds))
         wait->pause = MIN(MAX(2 * wait->pause, FIRST_SILENCE), LONGEST_SILENCE);
-    if (UNLIKELY(t->call.tries_only))
-        return !call_time_left(t)                                    ? IO_LATE
-               : t->signals.mask_is_replaced && signal_interrupts(t) ? IO_SIGNALLED
-                                                                     : IO_SUSPENDED;
+    if (UNLIKELY(t->call.tries_only)) {
+        if (t->call.until != NEVER && !t->call.now && !call_time_left(t)) return IO_LATE;
+        bool takes_signal = t->signals.mask_is_replaced && signal_interrupts(t);
+        return takes_signal || t->call.is_last_try ? IO_SIGNALLED : IO_SUSPENDED;
+    }
     const struct io_hold *first = wait->holds;
-    enum barrow_wait reason = !wait->count                      ? BARROW_WAIT_SLEEP
-                              : wait->options & IO_POLLS        ? BARROW_WAIT_POLL
-                              : first->waiter.events & EPOLLOUT ? BARROW_WAIT_WRITE
-                                                                : BARROW_WAIT_READ;
     int subject = !wait->count ? 0 : first->d ? PEEK(first->d->source.fd) : first->number;
-    long result = call_wait(t, reason, (uint64_t)subject, IO_SIGNALLED, IO_LATE);
+    long result = call_wait(t, io_wait_reason(wait), (uint64_t)subject, IO_SIGNALLED, IO_LATE);
     if (UNLIKELY(wait->pause) && result == CALL_PARKED)
         t->g.deadline = MIN(t->g.deadline, clock_now() + wait->pause);
     return result;

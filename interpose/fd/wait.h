@@ -61,6 +61,8 @@ void io_end(struct thread *t);
 
 static inline bool io_has_begun(const struct thread *t) { return t->call.cleanup == io_end; }
 
+enum barrow_wait io_wait_reason(const struct io_wait *wait);
+
 /* The loop. `outcome` is that of an attempt which the caller has just made, or else IO_GOES_ON. It
  * returns the call's result, CALL_PARKED, or any of the values above but IO_GOES_ON. */
 long io_wait(struct thread *t, long outcome);

@@ -14,3 +14,7 @@ handler call_socket, call_socketpair, call_accept, call_connect, call_setsockopt
 handler call_recvmmsg, call_sendmmsg, call_sendfile, call_splice;
 handler call_poll, call_select, call_epoll_wait, call_epoll_ctl;
 handler call_io_uring_setup, call_io_uring_register, call_io_uring_enter, call_io_pgetevents;
+
+/* REQUEST_TRY_CALL and REQUEST_AWAIT_BELL. */
+long io_try(struct thread *t, uintptr_t tried_call);
+long io_await_bell(struct thread *t, nanos length, uint32_t heard);

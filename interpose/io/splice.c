@@ -120,9 +120,7 @@ static void ends_of(const struct thread *t, struct end *source, struct end *targ
 /* A coroutine's sendfile must not wait in the kernel, so it goes in pieces that surely fit. */
 static long send_piece(struct thread *t, const struct io_hold *hold, uint64_t a[6]) {
     size_t left = MIN(a[3], MOST_AT_ONCE) - (size_t)t->call.progress;
-    bool to_socket = descriptor_is_socket(hold->d);
-    if (t->call.progress && descriptor_readiness(hold->fd, 0) & EPOLLHUP) return 0;
-    size_t room = to_socket ? room_in_socket(hold->fd) / 2 : 0;
+    size_t room = room_in_socket(hold->fd) / 2;
     a[3] = MIN(left, MAX(room, PAGE));
     long result = io_call(t, hold, SYS_sendfile, a);
     if (result <= 0) return result;
@@ -153,8 +151,8 @@ static long attempt_copy(struct thread *t, struct io_hold *holds) {
             return stream_error_for_waiter(to, -EPIPE);
         if (!io_is_ready(t, to)) return -EAGAIN;
     }
-    return t->call.tries_only && is_file(&source) ? send_piece(t, to, a)
-                                                  : io_call(t, holds, number_of(t), a);
+    return t->call.tries_only && descriptor_is_socket(to->d) ? send_piece(t, to, a)
+                                                             : io_call(t, holds, number_of(t), a);
 }
 
 static long await_ends(struct thread *t, const struct end *source, const struct end *target) {

@@ -13,8 +13,8 @@
 #include <linux/sockios.h>
 #include <poll.h>
 
-/* `call.stage` says whether the last attempt found no room. */
-enum { FLOWING, STALLED };
+/* `call.stage` says whether a sender has found room since it was last woken. */
+enum { STALLED, FLOWING };
 
 long stream_error_for_waiter(const struct io_hold *hold, long error) {
     return error == -EPIPE ? -(socket_option(hold->fd, SO_ERROR) ?: EPIPE) : error;
@@ -43,7 +43,7 @@ long stream_send_later(struct thread *t, const struct io_hold *hold,
     if (PEEK(hold->d->kind) >= KIND_STREAM) {
         unsigned events = descriptor_readiness(hold->fd, POLLOUT);
         if (done && events & POLLHUP) return -EPIPE;
-        if ((!done || t->call.stage == STALLED) && !(events & (POLLOUT | POLLHUP))) return -EAGAIN;
+        if (t->call.stage == STALLED && !(events & (POLLOUT | POLLHUP))) return -EAGAIN;
     }
     long result = send_again(t, hold, transfer, done, done ? MSG_NOSIGNAL : 0);
     t->call.stage = result == -EAGAIN ? STALLED : FLOWING;

@@ -2,6 +2,7 @@
 #include "interpose/task/request.h"
 
 #include "interpose/futex/kernel_tid.h"
+#include "interpose/io/io.h"
 #include "interpose/process/process.h"
 #include "runtime/base/log.h"
 #include "runtime/monitor/limits.h"
@@ -95,6 +96,8 @@ long call_request(struct thread *t) {
         return exchange(bounds_max_threads(), BARROW_KNOB_MAXTHREADS, number);
     case BARROW_REQUEST_STATS: return stats(a[2], a[1]);
     case REQUEST_SHOW_COROUTINES: t->g.record.coroutines = a[2]; return 0;
+    case REQUEST_TRY_CALL: return io_try(t, a[2]);
+    case REQUEST_AWAIT_BELL: return io_await_bell(t, number, (uint32_t)a[2]);
     case REQUEST_LOG: log_text(&(struct text){(char *)a[2], a[1], a[1]}); return 0;
     case REQUEST_KERNEL_TID_BEGIN:
     case REQUEST_KERNEL_TID_END: return kernel_tid_request(t, (int)a[0], number);

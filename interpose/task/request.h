@@ -20,4 +20,9 @@ enum request {
      * on that M, and the second drops `number` of them. */
     REQUEST_KERNEL_TID_BEGIN,
     REQUEST_KERNEL_TID_END,
+
+    /* See tried_call.h. The second sleeps for `number` nanoseconds, or until the thread's bell is
+     * no longer the value in `pointer`. */
+    REQUEST_TRY_CALL,
+    REQUEST_AWAIT_BELL,
 };

@@ -56,8 +56,9 @@ struct call {
     uint8_t bound;                /* that its path has been found to lead to, or 0 */
     _Atomic bool polls_in_kernel; /* so a signal for a signalfd must interrupt it */
     bool waited;
-    bool tries_only; /* for a coroutine: it must neither park nor wait in the kernel */
-    bool committed;  /* it has had an effect, and no signal may end it */
+    bool tries_only;  /* for a coroutine: it must neither park nor wait in the kernel */
+    bool is_last_try; /* a handler has interrupted that coroutine */
+    bool committed;   /* it has had an effect, and no signal may end it */
 };
 
 /* The bucket's lock guards a waiter, until `woken` is set. */
@@ -126,7 +127,6 @@ struct thread {
     _Atomic uint32_t pi_proxy; /* see futex/pi.c */
     struct stack *fresh_stack; /* for the thread that it is creating */
     _Atomic uint32_t bell;     /* moves when one of its waiting coroutines may be ready */
-    uint32_t bell_heard;
     uint32_t tid_holds;
     _Atomic bool has_resource; /* is locked for BARROW_LOCK_RESOURCE, with or without `tid_holds` */
     uint64_t timer_slack;      /* 0: the M's */

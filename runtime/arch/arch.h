@@ -38,6 +38,7 @@ static inline uintptr_t registers_sp(const struct barrow_registers *registers);
 static inline long registers_call_number(const struct barrow_registers *registers);
 static inline void registers_set_pc(struct barrow_registers *registers, uintptr_t pc);
 static inline void registers_set_sp(struct barrow_registers *registers, uintptr_t sp);
+static inline void registers_set_call_number(struct barrow_registers *registers, long number);
 static inline void registers_set_result(struct barrow_registers *registers, long result);
 
 /* Where the return address is, if the call was made by a function that has no frame. */

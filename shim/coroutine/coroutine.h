@@ -7,7 +7,7 @@
  *
  *   switches.c    follows swapcontext and its kin: who runs, and who resumed it
  *   wait.c        one wait, as the coroutine sees it
- *   waiters.c     the same wait, as its thread sees it; interests.c watches the descriptors
+ *   waiters.c     the same wait, as its thread sees it
  *   rounds.c      looks for ready waiters once a round, and sleeps when there are none */
 #pragma once
 #include "shim/coroutine/chain.h"

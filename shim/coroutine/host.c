@@ -47,7 +47,7 @@ static void end_host(void *ended) {
     munmap(host, sizeof *host);
 }
 
-/* The child must not take events from its parent's epoll instance. */
+/* The counts that the waiters watch are the parent's. */
 static void after_fork(void) {
     if (current) host_forget_waiters(current);
 }

@@ -10,8 +10,7 @@ struct redirect {
 };
 
 extern const struct redirect yield_switch_redirects[], yield_lock_redirects[],
-    yield_handler_redirects[], yield_close_redirects[], yield_transfer_redirects[],
-    yield_connection_redirects[], yield_poll_redirects[], yield_sleep_redirects[];
+    yield_handler_redirects[], yield_descriptor_redirects[], yield_sleep_redirects[];
 
 /* How glibc ends a program whose call overflows a buffer under _FORTIFY_SOURCE. */
 __attribute__((noreturn)) void __chk_fail(void);

@@ -1,8 +1,9 @@
 #include "shim/coroutine/rounds.h"
 #include "shim/coroutine/coroutine.h"
 #include "shim/coroutine/moments.h"
+#include "shim/load/request.h"
 #include <errno.h>
-#include <poll.h>
+#include <pthread.h>
 
 /* Naps grow with the time spent idle, up to this. */
 #define USUAL_NAP (50 * MILLISECOND)
@@ -24,18 +25,25 @@ static int64_t nap_length(struct host *host, int64_t now) {
     return MIN(MAX(for_idleness, for_round), host->waiters.first_deadline - now);
 }
 
-/* Returns whether a descriptor may be ready. */
+long rounds_nap(int64_t length, uint32_t heard) {
+    int type;
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS,
+                          &type); /* NOLINT(*-asynchronous,cert-pos47-c) */
+    long result = request(REQUEST_AWAIT_BELL, length, (void *)(uintptr_t)heard);
+    pthread_setcanceltype(type, NULL);
+    return result;
+}
+
+/* Returns whether it has slept, and so left the netpoller to others. */
 static bool nap(struct host *host, int64_t now) {
     int64_t length = nap_length(host, now);
     host->rounds.idle_resumes = host->rounds.idle_retries = 0;
-    if (length <= 0 || host->handling.interruption) return true;
+    if (length <= 0 || host->handling.interruption) return false;
 
-    struct timespec timeout = length_to_timespec(length);
-    struct pollfd poller = {.fd = host->waiters.interests.poller, .events = POLLIN};
     host->rounds.napping = true;
-    int ready = ppoll(&poller, 1, &timeout, NULL);
+    rounds_nap(length, host->rounds.heard);
     host->rounds.napping = false;
-    return ready != 0;
+    return true;
 }
 
 static void pass_on_interruption(struct host *host) {
@@ -57,21 +65,13 @@ static bool all_are_waiting(const struct host *host) {
 static void end_round(struct host *host) {
     struct rounds *rounds = &host->rounds;
     struct waiters *waiters = &host->waiters;
-    if (interests_lost_poller(&waiters->interests)) {
-        host_forget_waiters(host);
-        rounds_note_progress(rounds);
-    }
     note_wakings(host);
 
     int64_t now = moment_now();
-    bool may_be_ready = now - rounds->looked_at >= LEAST_BETWEEN_LOOKS;
-    if (all_are_waiting(host)) {
-        may_be_ready = nap(host, now);
-        now = moment_now();
-    }
-    if (may_be_ready) {
+    if (all_are_waiting(host) && nap(host, now)) rounds->looked_at = now = moment_now();
+    if (waiters->bell && now - rounds->looked_at >= LEAST_BETWEEN_LOOKS) {
         rounds->looked_at = now;
-        if (waiters->interests.count) interests_wake_ready(waiters);
+        request(REQUEST_AWAIT_BELL, 0, NULL);
     }
     pass_on_interruption(host);
     waiters_review(waiters, now);
@@ -82,7 +82,9 @@ static void end_round(struct host *host) {
 bool rounds_visit(struct host *host, const struct ticket *ticket) {
     struct rounds *rounds = &host->rounds;
     struct waiter *waiter = waiters_find(&host->waiters, ticket);
-    if (waiter && waiter->waking != WAKING_NOT_YET) return false;
+    /* A scheduler that resumes each in turn finds any event from before this. */
+    if (!rounds->idle_resumes) rounds->heard = host->waiters.bell ? *host->waiters.bell : 0;
+    if (waiter && !waiters_check(&host->waiters, waiter)) return false;
 
     rounds->idle_resumes++;
     if (waiter)
@@ -99,5 +101,5 @@ bool rounds_visit(struct host *host, const struct ticket *ticket) {
     if (!waiter) return false;
     waiter->round = rounds->number;
     waiter->resumed_lately = true;
-    return waiter->waking == WAKING_NOT_YET;
+    return waiters_check(&host->waiters, waiter);
 }

@@ -1,6 +1,7 @@
 /* The program's scheduler decides who is resumed, and spins while nobody is ready. Resuming a
- * waiter therefore only reads its record. A round ends when some waiter is resumed a second time:
- * that is when the thread looks at its descriptors and the clock.
+ * waiter therefore only reads its record, and its descriptors' counts of events. A round ends when
+ * some waiter is resumed a second time: that is when the thread looks at the clock, and has the
+ * netpoller look at the descriptors.
  *
  * Once there have been more resumes than waiters with no coroutine getting anywhere, the thread
  * naps until one is ready. A nap is short even so, because the scheduler may have work that no
@@ -15,6 +16,7 @@ struct rounds {
     unsigned idle_resumes; /* since the last progress or nap */
     unsigned idle_retries; /* those among them that had to make their call again */
     int64_t idle_since;    /* the first nap since the last progress, or 0 */
+    uint32_t heard;        /* the bell, at the first of those resumes */
     int64_t looked_at;
     volatile bool napping; /* read by signal handlers */
 };
@@ -27,3 +29,7 @@ static inline void rounds_note_progress(struct rounds *rounds) {
 /* The holder of a ticket is about to be resumed. Returns whether it is known to be waiting still.
  * It may nap, and keeps errno. */
 bool rounds_visit(struct host *host, const struct ticket *ticket);
+
+/* Sleeps for that long, or until the thread's bell is no longer `heard`. It can be cancelled.
+ * Returns 0 or -EINTR. */
+long rounds_nap(int64_t length, uint32_t heard);

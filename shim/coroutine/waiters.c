@@ -23,12 +23,11 @@ void waiters_init(struct waiters *waiters) {
     waiters->count = waiters->unblocking = waiters->count_after_sweep = 0;
     waiters->growth_between_sweeps = FIRST_GROWTH_BETWEEN_SWEEPS;
     waiters->first_deadline = NO_DEADLINE;
-    interests_init(&waiters->interests);
+    waiters->bell = NULL;
 }
 
 void waiters_destroy(struct waiters *waiters) {
     if (waiters->first) set_first(waiters, NULL);
-    interests_destroy(&waiters->interests);
     cells_unmap(&waiters->cells);
 }
 
@@ -40,7 +39,6 @@ static void drop(struct waiters *waiters, struct waiter *waiter) {
         set_first(waiters, next);
     *(next ? &next->previous : &waiters->last) = waiter->previous;
 
-    interests_remove(&waiters->interests, waiter);
     waiters->count--;
     waiters->unblocking -= waiter->unblocks != 0;
     waiter->serial = 0;
@@ -55,12 +53,12 @@ static void sweep(struct waiters *waiters) {
             continue;
         }
         waiter->resumed_lately = false;
-        if (interests_were_closed(waiter)) waiters_wake(waiters, waiter, WAKING_TO_RETRY);
     }
     waiters->count_after_sweep = waiters->count;
 }
 
-struct waiter *waiters_add(struct waiters *waiters, int64_t deadline, uint64_t unblocks) {
+struct waiter *waiters_add(struct waiters *waiters, const struct awaited *awaited,
+                           uint64_t unblocks) {
     /* A program that abandons each coroutine at its first wait has no rounds to sweep in. */
     if (waiters->count >= waiters->count_after_sweep + waiters->growth_between_sweeps)
         sweep(waiters);
@@ -69,13 +67,17 @@ struct waiter *waiters_add(struct waiters *waiters, int64_t deadline, uint64_t u
     if (!waiter) return NULL;
     if (++waiters->last_serial == 0) waiters->last_serial = 1;
     *waiter = (struct waiter){
+        .shown = {.wait_on = awaited->fd, .wait = awaited->reason},
         .serial = waiters->last_serial,
         .resumed_lately = true,
-        .deadline = NO_DEADLINE,
+        .restartable = awaited->restartable,
+        .deadline = awaited->deadline,
         .unblocks = unblocks,
         .previous = waiters->last,
     };
-    waiters_wake_by(waiters, waiter, deadline);
+    for (int i = 0; i < WATCHED_COUNTS; i++) waiter->watched[i] = awaited->watched[i];
+    waiters->first_deadline = MIN(waiters->first_deadline, awaited->deadline);
+    if (awaited->bell) waiters->bell = awaited->bell;
 
     if (waiters->last)
         waiters->last->shown.next = (uintptr_t)&waiter->shown;
@@ -108,12 +110,6 @@ void waiters_wake(struct waiters *waiters, struct waiter *waiter, enum waking wh
     if (waiter->waking != WAKING_NOT_YET) return;
     waiter->waking = why;
     waiters->woke = true;
-    interests_remove(&waiters->interests, waiter);
-}
-
-void waiters_wake_by(struct waiters *waiters, struct waiter *waiter, int64_t deadline) {
-    waiter->deadline = MIN(waiter->deadline, deadline);
-    waiters->first_deadline = MIN(waiters->first_deadline, deadline);
 }
 
 __attribute__((noinline)) static uint64_t pending_signals(void) {
@@ -144,7 +140,7 @@ void waiters_review(struct waiters *waiters, int64_t now) {
 void waiters_interrupt(struct waiters *waiters, enum interruption kind, uint32_t round) {
     struct waiter *oldest = NULL;
     for (struct waiter *waiter = waiters->first; waiter; waiter = after(waiter)) {
-        if (waiter->waking != WAKING_NOT_YET || round - waiter->round > 1) continue;
+        if (!waiters_check(waiters, waiter) || round - waiter->round > 1) continue;
         if (!oldest || waiter->shown.wait_since < oldest->shown.wait_since) oldest = waiter;
     }
     if (oldest && (kind == INTERRUPTION_FINAL || !oldest->restartable))

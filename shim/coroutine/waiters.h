@@ -6,16 +6,15 @@
  * resumed for a while is dropped. If it is resumed after all, it tries its call and waits anew. */
 #pragma once
 #include "barrow_layout.h"
-#include "runtime/base/list.h"
+#include "interpose/task/tried_call.h"
+#include "runtime/base/base.h"
 #include "shim/coroutine/cells.h"
 #include "shim/coroutine/handlers.h"
-#include "shim/coroutine/interests.h"
 #include "shim/coroutine/tag.h"
 
 enum waking {
     WAKING_NOT_YET,
-    WAKING_BY_DESCRIPTOR,
-    WAKING_TO_RETRY, /* its time has come, or its record is gone */
+    WAKING_TO_RETRY, /* an event or its time has come, or its record is gone */
     WAKING_BY_SIGNAL,
 };
 
@@ -27,7 +26,7 @@ struct waiter {
     bool resumed_lately, restartable;
     int64_t deadline;
     uint64_t unblocks; /* signals that it accepts and its resumer blocks */
-    struct interest *interests;
+    struct watched_count watched[WATCHED_COUNTS];
     struct waiter *previous;
 };
 
@@ -41,14 +40,15 @@ struct waiters {
     int64_t first_deadline; /* or earlier */
     int64_t swept_at;
     struct cells cells;
-    struct interests interests;
+    const _Atomic uint32_t *bell; /* NULL until a waiter has watched a descriptor */
 };
 
 void waiters_init(struct waiters *waiters);
 void waiters_destroy(struct waiters *waiters);
 
 /* NULL if there is no memory. */
-struct waiter *waiters_add(struct waiters *waiters, int64_t deadline, uint64_t unblocks);
+struct waiter *waiters_add(struct waiters *waiters, const struct awaited *awaited,
+                           uint64_t unblocks);
 
 struct ticket waiters_ticket(const struct waiters *waiters, struct waiter *waiter);
 
@@ -62,7 +62,18 @@ static inline struct waiter *waiters_find(const struct waiters *waiters,
 enum waking waiters_collect(struct waiters *waiters, const struct ticket *ticket);
 
 void waiters_wake(struct waiters *waiters, struct waiter *waiter, enum waking why);
-void waiters_wake_by(struct waiters *waiters, struct waiter *waiter, int64_t deadline);
+
+static inline bool counts_have_moved(const struct watched_count watched[WATCHED_COUNTS]) {
+    for (int i = 0; i < WATCHED_COUNTS; i++)
+        if (watched[i].count && PEEK(*watched[i].count) != watched[i].seen) return true;
+    return false;
+}
+
+/* Whether it goes on waiting. It is woken if there has been an event for it. */
+static inline bool waiters_check(struct waiters *waiters, struct waiter *waiter) {
+    if (counts_have_moved(waiter->watched)) waiters_wake(waiters, waiter, WAKING_TO_RETRY);
+    return waiter->waking == WAKING_NOT_YET;
+}
 
 /* Wakes those whose time or signal has come, and now and then drops the abandoned. */
 void waiters_review(struct waiters *waiters, int64_t now);

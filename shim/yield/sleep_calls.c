@@ -26,11 +26,12 @@ static int sleep_on(clockid_t clock, int flags, struct timespec time, struct tim
     int64_t end = length_from(time);
     if (relative && __builtin_add_overflow(end, moment_on(clock), &end)) end = NO_DEADLINE;
 
-    struct wait wait = {.reason = BARROW_WAIT_SLEEP, .fd = -1};
+    struct awaited awaited = {.reason = BARROW_WAIT_SLEEP, .fd = -1};
+    struct wait wait = {.awaited = &awaited};
     int error = wait_errno(), result = 0;
     int64_t length;
     while ((length = end - moment_on(clock)) > 0 && result != -EINTR) {
-        wait.deadline =
+        awaited.deadline =
             clock == CLOCK_MONOTONIC ? end : moment_after(MIN(length, CLOCK_CHECK_PERIOD));
         result = wait_again(&wait);
     }

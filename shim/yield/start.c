@@ -1,23 +1,20 @@
 /* Turns yield mode on. */
 #include "shim/coroutine/coroutine.h"
 #include "shim/coroutine/cxx_exceptions.h"
-#include "shim/coroutine/descriptors.h"
 #include "shim/coroutine/handlers.h"
 #include "shim/coroutine/redirect.h"
 #include "shim/coroutine/tag.h"
 #include "shim/foreign/rebind.h"
 #include "shim/load/load.h"
 #include "shim/yield/cxx_streams.h"
-#include "shim/yield/turns.h"
 #include "shim/yield/yield.h"
 #include <dlfcn.h>
 #include <errno.h>
 
 /* Nothing yields until the switches are followed, so they come last. */
 static const struct redirect *const tables[] = {
-    yield_lock_redirects,       yield_handler_redirects, yield_close_redirects,
-    yield_transfer_redirects,   yield_poll_redirects,    yield_sleep_redirects,
-    yield_connection_redirects, yield_switch_redirects,
+    yield_lock_redirects,  yield_handler_redirects, yield_descriptor_redirects,
+    yield_sleep_redirects, yield_switch_redirects,
 };
 
 static bool apply(const struct redirect *redirect) {
@@ -31,7 +28,7 @@ static bool apply(const struct redirect *redirect) {
 }
 
 static void start(void) {
-    if (!tag_start() || !yield_fds_start() || !turns_start() || !hosts_start()) {
+    if (!tag_start() || !hosts_start()) {
         say("BARROW_COROUTINES=yield cannot start for lack of memory; coroutines will block");
         return;
     }

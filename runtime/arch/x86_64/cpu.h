@@ -94,6 +94,10 @@ static inline void registers_set_sp(struct barrow_registers *registers, uintptr_
     registers->rsp = sp;
 }
 
+static inline void registers_set_call_number(struct barrow_registers *registers, long number) {
+    registers->rax = (uint64_t)number;
+}
+
 static inline void registers_set_result(struct barrow_registers *registers, long result) {
     registers->rax = (uint64_t)result;
 }

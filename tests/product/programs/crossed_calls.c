@@ -20,21 +20,23 @@
     X(PIPE)                                                                                        \
     X(PACKET_PIPE)                                                                                 \
     X(FIFO)                                                                                        \
-    X(TERMINAL) X(COUNTER) X(UNIX_STREAM) X(TCP) X(UNIX_PACKETS) X(UNIX_DATAGRAM) X(UDP)           \
-        X(TCP_LISTENER) X(UNIX_LISTENER)
+    X(TERMINAL)                                                                                    \
+    X(COUNTER) X(UNIX_STREAM) X(TCP) X(UNIX_PACKETS) X(UNIX_DATAGRAM) X(UDP) X(TCP_LISTENER)       \
+        X(UNIX_LISTENER)
 #define CALLS(X)                                                                                   \
     X(READ)                                                                                        \
     X(READV)                                                                                       \
     X(WRITE)                                                                                       \
-    X(WRITEV) X(POLL) X(SELECT) X(EPOLL) X(SPLICE) X(SENDFILE) X(RECV) X(RECVMSG) X(RECVMMSG)      \
-        X(SEND) X(SENDMSG) X(SENDMMSG) X(ACCEPT)
+    X(WRITEV)                                                                                      \
+    X(POLL) X(SELECT) X(EPOLL) X(SPLICE) X(SENDFILE) X(RECV) X(RECVMSG) X(RECVMMSG) X(SEND)        \
+        X(SENDMSG) X(SENDMMSG) X(ACCEPT)
 #define EVENTS(X)                                                                                  \
     X(ENOUGH)                                                                                      \
     X(A_LITTLE)                                                                                    \
     X(PEER_CLOSES)                                                                                 \
-    X(SIGNAL) X(RESTARTING_SIGNAL) X(CANCEL) X(CLOSE) X(REPLACE) X(TIMEOUT) X(PEER_RESETS)         \
-        X(LAST_WORDS) X(SHUT_READ) X(SHUT_WRITE) X(SHUT_BOTH) X(PEER_SHUTS_READ)                   \
-            X(PEER_SHUTS_WRITE)
+    X(SIGNAL)                                                                                      \
+    X(RESTARTING_SIGNAL) X(CANCEL) X(CLOSE) X(REPLACE) X(TIMEOUT) X(PEER_RESETS) X(LAST_WORDS)     \
+        X(SHUT_READ) X(SHUT_WRITE) X(SHUT_BOTH) X(PEER_SHUTS_READ) X(PEER_SHUTS_WRITE)
 #define AS_VALUE(name) name,
 #define AS_TEXT(name) #name,
 enum kind { KINDS(AS_VALUE) };
@@ -152,7 +154,7 @@ struct facts {
     FACTS(AS_FIELD)
 };
 
-enum { PART = 1000000, CANCELLED };
+enum { UNSETTLED = -1, PART = 1000000, CANCELLED };
 
 /* The stage */
 
@@ -449,9 +451,11 @@ static bool drain_peer(void) {
  * is asleep afterwards goes on waiting. barrow may notice later, and is given time if it should. */
 static bool settles(bool drains, bool should_end) {
     double limit = now_ms() + PATIENCE_MS / 2.0;
+    /* A terminal's input passes through a kernel thread, and TCP has timers. */
+    int looks = drains && scene.kind == TCP ? 400 : scene.kind == TERMINAL ? 30 : 4;
     for (int quiet = 0; !has_ended(); usleep(quiet ? 1000 : 200)) {
         quiet = is_asleep() && !(drains && drain_peer()) ? quiet + 1 : 0;
-        if (should_end ? now_ms() > limit : quiet > (scene.kind == TERMINAL ? 30 : 4)) return false;
+        if (should_end ? now_ms() > limit : quiet > looks) return false;
     }
     return true;
 }
@@ -564,6 +568,20 @@ static bool differs(const struct facts *expected) {
     return true;
 }
 
+/* A coroutine's wait holds no file, since nothing says when it is abandoned. And a thread whose
+ * coroutines all wait can be cancelled, whatever they wait in. */
+static bool suits_a_coroutine(void) {
+    return !loses_its_number() && !(scene.call == SENDFILE && has_event(CANCEL));
+}
+
+/* Natively a caller may run in the middle of an event. Such a scene has no one right outcome. */
+static void record(struct facts *facts) {
+    play(NULL);
+    *facts = seen;
+    play(NULL);
+    if (memcmp(facts, &seen, sizeof seen) != 0) facts->steps_waited = UNSETTLED;
+}
+
 static int work(struct facts *all, bool records, uint64_t first_seed, int worker, int count) {
     int differences = 0;
     handle(SIGPIPE, count_sigpipe, SA_RESTART);
@@ -574,11 +592,13 @@ static int work(struct facts *all, bool records, uint64_t first_seed, int worker
     CHECK_EQ(write(file, data, LARGE), LARGE);
     for (int i = worker; i < count; i += WORKERS) {
         choose(first_seed + i);
-        /* A coroutine's wait holds no file, since nothing says when it is abandoned. */
-        if (in_coroutine && loses_its_number()) continue;
-        play(records ? NULL : &all[i]);
-        if (records) all[i] = seen;
-        differences += differs(&all[i]);
+        if (in_coroutine && !suits_a_coroutine()) continue;
+        if (records) {
+            record(&all[i]);
+        } else if (all[i].steps_waited != UNSETTLED) {
+            play(&all[i]);
+            differences += differs(&all[i]);
+        }
     }
     return differences > 0;
 }
@@ -601,6 +621,9 @@ int main(int argc, char **argv) {
     int failures = 0;
     for (int i = 0; i < WORKERS; i++) failures += reap(workers[i]) != 0;
     if (failures) return 1;
+    int unsettled = 0;
+    for (int i = 0; i < count; i++) unsettled += all[i].steps_waited == UNSETTLED;
+    CHECK_BETWEEN(unsettled, 0, 1 + count / 50.0);
     become_threaded();
     return passed();
 }

@@ -187,7 +187,7 @@ static void whole_on_sockets(void) {
 
 static void whole_on_pipes_and_terminals(void) {
     MUST(pipe(ends));
-    for (int way = 0; way <= BY_SENDFILE; way++) transfer_large(way, read_in_pieces);
+    for (int way = 0; way <= BY_WRITEV; way++) transfer_large(way, read_in_pieces);
 
     MUST(mkfifo("fifo", 0600));
     ends[0] = MUST(open("fifo", O_RDWR));
