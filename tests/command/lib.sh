@@ -84,3 +84,17 @@ kernel_dumps_core_here() {
 alerts_are() {
     run_natively python3 "$SOURCE/tests/command/alerts/replay.py" "$SOURCE/deploy/barrow.rules.yml" "$@"
 }
+
+# start_watch ARGUMENT...: in the background as $WATCH, with its output in watch.out and watch.err.
+start_watch() {
+    : >watch.out
+    "$BARROW" watch "$@" >watch.out 2>watch.err &
+    WATCH=$!
+    at_exit end_job KILL "$WATCH"
+}
+
+# saved TRIGGER [FOLDERS]: a look for that reason has been saved. FOLDERS is a pattern.
+saved() {
+    # shellcheck disable=SC2086
+    grep -rqsE --include='look-*' "\"trigger\": ?\"$1\"" ${2:-flight}
+}

@@ -14,7 +14,7 @@ completions() {
 
 barrow --help
 commands=$(sed -n '/^Commands:/,/^$/ s/^  \([a-z]*\) .*/\1/p' out)
-expect "commands" 9 "$(wc -w <<<"$commands")"
+expect "commands" 11 "$(wc -w <<<"$commands")"
 for command in $commands; do
     run_natively "$BARROW" "$command" --help
     shows "Examples: barrow $command"

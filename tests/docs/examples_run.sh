@@ -50,6 +50,10 @@ for name in "${utilities[@]}"; do ln -s "$(command -v "$name")" bin/; done
 ln -s "$BARROW" bin/
 ln -s "$LIBRARY" root/usr/lib/
 ln -s "$BUILD" work/build
+mkdir -p root/var/lib/barrow
+cp -r "$SOURCE/tests/command/samples/version-1" work/flight
+chmod -R u+w work/flight
+cp -r work/flight root/var/lib/barrow/
 
 # try EXAMPLE
 try() {
@@ -59,6 +63,7 @@ try() {
     # These go on until they are stopped.
     if [[ $1 == *"barrow top "* ]]; then shell=("$(command -v script)" /dev/null -qec); fi
     if [[ $1 =~ barrow\ stat\ .*(PID|1234|\))\ [0-9.]+\ *($|#) ]]; then patience=1; fi
+    if [[ $1 == *"barrow watch "* ]]; then patience=1; fi
 
     timeout "$patience" env -C work PATH="$T/bin" LD_LIBRARY_PATH="$BUILD" TERM=xterm SHELL="$BASH" \
         "${shell[@]}" "$line" >out 2>err <<<q || status=$?

@@ -9,6 +9,8 @@
 #   verdict/   which of those waits are trouble, in words
 #   documents/ what why and dump say, as JSON and as text
 #   monitor/   following a process over time, without stacks
+#   recording/ the flight recorder, and its files
+#   page/      a recording as a web page
 #   top/       the screen of barrow top
 #   formats/   files for other tools: pprof, Perfetto, Prometheus
 #   launch/    starting a program with the library preloaded

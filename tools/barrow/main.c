@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-static const struct command *const commands[] = {&run_command, &why_command,   &dump_command,
-                                                 &ps_command,  &stat_command,  &top_command,
-                                                 &set_command, &trace_command, &doctor_command};
+static const struct command *const commands[] = {
+    &run_command, &why_command,   &dump_command,   &ps_command,    &stat_command,  &top_command,
+    &set_command, &watch_command, &report_command, &trace_command, &doctor_command};
 
 static void print_help(void) {
     puts("usage: barrow COMMAND [options]\n\n"

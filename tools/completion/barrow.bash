@@ -6,7 +6,7 @@ _barrow_offer() { mapfile -t COMPREPLY < <(compgen "$@"); }
 _barrow_pids() {
     local path
     case $1 in
-    why | dump | stat | top | doctor) for path in /proc/[0-9]*; do [[ ! -r $path/fd ]] || echo "${path#/proc/}"; done ;;
+    why | dump | stat | top | watch | doctor) for path in /proc/[0-9]*; do [[ ! -r $path/fd ]] || echo "${path#/proc/}"; done ;;
     *) "${COMP_WORDS[0]}" ps 2>/dev/null | awk '$2 == "active" { print $1 }' ;;
     esac
 }
@@ -58,7 +58,7 @@ _barrow() {
         elif [[ $command == set ]] && ((COMP_CWORD > 2)); then
             _barrow_offer -W "maxprocs= maxthreads= maxgs= iothreads=" -- "$current"
             compopt -o nospace 2>/dev/null || true
-        elif [[ $command =~ ^(why|dump|stat|top|set|trace|doctor)$ ]]; then
+        elif [[ $command =~ ^(why|dump|stat|top|set|watch|trace|doctor)$ ]]; then
             _barrow_offer -W "$(_barrow_pids "$command")" -- "$current"
         fi
         ;;

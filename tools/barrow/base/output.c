@@ -28,7 +28,15 @@ static struct winsize screen_size(void) {
 }
 
 size_t screen_columns(void) { return screen_size().ws_col; }
-size_t screen_rows(void) { return screen_size().ws_row; }
+
+static size_t reserved_rows;
+
+void output_reserve_rows(size_t count) { reserved_rows = count; }
+
+size_t screen_rows(void) {
+    size_t rows = screen_size().ws_row;
+    return rows > reserved_rows ? rows - reserved_rows : 0;
+}
 
 /* Takes one row off the text. A word longer than the row, such as a path, stays whole. */
 static size_t take_row(const char **text, size_t width) {

@@ -12,6 +12,8 @@ const char *colour(enum colour which);
 /* The terminal's size, or 80 by 24. */
 size_t screen_columns(void);
 size_t screen_rows(void);
+/* Keeps rows back from screen_rows, for what will be printed afterwards. */
+void output_reserve_rows(size_t count);
 
 /* Prints a short label, and hangs the text beside it, broken at spaces to fit the screen. */
 void print_wrapped(FILE *out, const char *label, const char *text);

@@ -97,3 +97,14 @@ size_t command_parse_count(const char *what, const char *text) {
         fail_usage("%s \"%s\" is not a whole number from 1 up", what, text);
     return (size_t)count;
 }
+
+size_t command_parse_size(const char *what, const char *text) {
+    static const struct unit units[] = {{"", 1},         {"b", 1},         {"k", 1 << 10},
+                                        {"kb", 1 << 10}, {"kib", 1 << 10}, {"m", 1 << 20},
+                                        {"mb", 1 << 20}, {"mib", 1 << 20}, {"g", 1 << 30},
+                                        {"gb", 1 << 30}, {"gib", 1 << 30}};
+    double size = parse_quantity(text, units, COUNT_OF(units));
+    if (!(size >= 64 << 10 && size <= 1024.0 * (1 << 30)))
+        fail_usage("%s \"%s\" is not a size from 64k to 1024g", what, text);
+    return (size_t)size;
+}

@@ -26,7 +26,7 @@ struct command {
 enum { NO_LIMIT = -1 };
 
 extern const struct command run_command, why_command, dump_command, ps_command, stat_command,
-    top_command, trace_command, doctor_command, set_command;
+    top_command, trace_command, doctor_command, set_command, watch_command, report_command;
 
 /* `arguments` begins with the command's name. */
 int command_execute(const struct command *command, int count, char **arguments);
@@ -34,3 +34,5 @@ int command_execute(const struct command *command, int count, char **arguments);
 /* These fail with status 2. The first takes such as "2", "0.5s", "200ms" or "5 min". */
 int64_t command_parse_seconds(const char *what, const char *text);
 size_t command_parse_count(const char *what, const char *text);
+/* Such as "64m" or "1 GiB". */
+size_t command_parse_size(const char *what, const char *text);

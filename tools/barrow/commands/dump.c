@@ -2,13 +2,33 @@
 #include "commands/command.h"
 #include "documents/documents.h"
 #include "formats/pprof.h"
+#include "recording/reader.h"
 #include "report/describe.h"
 #include "target/core.h"
 
 static const char *all, *folded, *pprof, *json;
 
+static int dump_of_recording(const char *path) {
+    struct recording recording = recording_read_look(path);
+    json_object *document = recording.chosen->dump;
+    if (pprof) pprof_write_saved(pprof, document, recording.chosen->time);
+    if (json) {
+        print_json(recording_document(&recording, document));
+    } else if (folded) {
+        dump_print_folded(document);
+    } else {
+        if (pprof)
+            printf("Wrote the stacks to %s.\n", text_clean(pprof));
+        else
+            dump_print(document, all);
+        recording_print_origin(&recording, stdout);
+    }
+    return recording.damaged > 0;
+}
+
 static int dump(char **operands) {
     if (json && folded) fail_usage("--json and --folded are two formats; choose one");
+    if (recording_is_named_by(operands[0])) return dump_of_recording(operands[0]);
     const struct snapshot *snapshot = snapshot_take(operands[0]);
     struct groups groups = dump_groups(snapshot, all);
     if (pprof) pprof_write(pprof, snapshot, &groups);
@@ -27,7 +47,7 @@ static int dump(char **operands) {
 
 const struct command dump_command = {
     .name = "dump",
-    .operands = "PID",
+    .operands = "PID|DIR|CORE",
     .summary = "Print every thread's stack, with identical ones merged",
     .examples = "  barrow dump 1234\n"
                 "  barrow dump --folded 1234 | flamegraph.pl >threads.svg\n"

@@ -25,13 +25,13 @@ static void note_name(void *names, uint64_t address, const struct barrow_g *g) {
 }
 
 /* Without the right to attach, Gs have only their numbers. */
-static void read_names(const struct process *process, struct recording *recording) {
+static void read_names(const struct process *process, struct event_log *recording) {
     size_t budget = LAYOUT_RECORD_BUDGET;
     layout_visit_gs(&process->memory, process->header.g_chunks, &budget, note_name,
                     &recording->names);
 }
 
-static void drain(const struct process *process, uint64_t *next, struct recording *recording) {
+static void drain(const struct process *process, uint64_t *next, struct event_log *recording) {
     size_t count;
     do {
         count = layout_read_events(&process->status, next, recording->events + recording->count,
@@ -40,7 +40,7 @@ static void drain(const struct process *process, uint64_t *next, struct recordin
     } while (count);
 }
 
-static void record(struct process *process, int64_t length, struct recording *recording) {
+static void record(struct process *process, int64_t length, struct event_log *recording) {
     static struct barrow_summary summary;
     uint64_t next = layout_next_event(&process->status);
     int64_t now = process_now(process), end = now + length, renewal = now;
@@ -71,7 +71,7 @@ static void record(struct process *process, int64_t length, struct recording *re
 
 static int trace(char **operands) {
     struct process process;
-    struct recording recording = {0};
+    struct event_log recording = {0};
     int64_t length = command_parse_seconds("--duration", duration);
     process_open_active(&process, operands[0]);
     process_warn_if_stopped(&process);

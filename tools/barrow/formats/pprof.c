@@ -2,6 +2,7 @@
  * first needed. */
 #include "formats/pprof.h"
 
+#include "documents/fields.h"
 #include "report/describe.h"
 
 #include <errno.h>
@@ -62,9 +63,11 @@ static uint64_t string_index(struct profile *profile, const char *text) {
     return (uintptr_t)entry->value - 1;
 }
 
-static uint64_t location_id(struct profile *profile, const struct frame *frame) {
+/* Frames with the same `identity` are one location. */
+static uint64_t location_id(struct profile *profile, const void *identity,
+                            const struct frame *frame) {
     struct map_entry *entry =
-        map_insert(&profile->locations, &(uintptr_t){PART(frame)}, sizeof(uintptr_t));
+        map_insert(&profile->locations, &(uintptr_t){PART(identity)}, sizeof(uintptr_t));
     if (entry->value) return (uintptr_t)entry->value;
     uint64_t id = profile->locations.count;
     entry->value = (void *)id;
@@ -91,19 +94,16 @@ static void add_label(struct profile *profile, struct message *sample, const cha
     add_message(sample, SAMPLE_LABEL, &label);
 }
 
-static void add_sample(struct profile *profile, const struct group *group) {
-    const struct thread *thread = group->example;
-    struct message sample = {0};
-    for (size_t i = 0; i < thread->stack->depth; i++)
-        add_number(&sample, SAMPLE_LOCATION, location_id(profile, thread->stack->frames[i]));
-    add_number(&sample, SAMPLE_VALUE, group->count);
-    add_label(profile, &sample, "wait", thread->wait);
-    add_label(profile, &sample, "name", group->names_differ ? "" : thread->name);
-    add_label(profile, &sample, "created_by", describe_stack(thread->created_by, SIZE_MAX));
-    add_message(&profile->message, SAMPLE, &sample);
+static void end_sample(struct profile *profile, struct message *sample, size_t count,
+                       const char *wait, const char *name, const char *created_by) {
+    add_number(sample, SAMPLE_VALUE, count);
+    add_label(profile, sample, "wait", wait);
+    add_label(profile, sample, "name", name);
+    add_label(profile, sample, "created_by", created_by);
+    add_message(&profile->message, SAMPLE, sample);
 }
 
-void pprof_write(const char *path, const struct snapshot *snapshot, const struct groups *groups) {
+static struct profile begin_profile(const char *program, int64_t time) {
     struct profile profile = {0};
     struct message type = {0}, mapping = {0};
     string_index(&profile, ""); /* must be the first */
@@ -112,15 +112,49 @@ void pprof_write(const char *path, const struct snapshot *snapshot, const struct
     add_message(&profile.message, SAMPLE_TYPE, &type);
     /* Its flags tell pprof that the symbols are all here, so that it looks for no program. */
     add_number(&mapping, ID, ONLY_MAPPING);
-    add_number(&mapping, MAPPING_FILE, string_index(&profile, snapshot->process.name));
+    add_number(&mapping, MAPPING_FILE, string_index(&profile, program));
     for (unsigned flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINES; flag++)
         add_number(&mapping, flag, true);
     add_message(&profile.message, MAPPING, &mapping);
-    add_number(&profile.message, TIME, (uint64_t)time(NULL) * SECOND);
-    for (size_t i = 0; i < groups->count; i++) add_sample(&profile, &groups->all[i]);
+    add_number(&profile.message, TIME, (uint64_t)time);
+    return profile;
+}
 
+static void save_profile(const char *path, const struct profile *profile) {
     gzFile file = gzopen(path, "wbe");
-    if (!file || !gzfwrite(profile.message.bytes, profile.message.size, 1, file) ||
+    if (!file || !gzfwrite(profile->message.bytes, profile->message.size, 1, file) ||
         gzclose(file) != Z_OK)
         fail("cannot write %s: %s; choose another file", path, strerror(errno));
+}
+
+void pprof_write(const char *path, const struct snapshot *snapshot, const struct groups *groups) {
+    struct profile profile = begin_profile(snapshot->process.name, time(NULL) * SECOND);
+    for (const struct group *group = groups->all; group < groups->all + groups->count; group++) {
+        const struct thread *thread = group->example;
+        struct message sample = {0};
+        for (size_t i = 0; i < thread->stack->depth; i++) {
+            const struct frame *frame = thread->stack->frames[i];
+            add_number(&sample, SAMPLE_LOCATION, location_id(&profile, frame, frame));
+        }
+        end_sample(&profile, &sample, group->count, thread->wait,
+                   group->names_differ ? "" : thread->name,
+                   describe_stack(thread->created_by, SIZE_MAX));
+    }
+    save_profile(path, &profile);
+}
+
+void pprof_write_saved(const char *path, json_object *dump, int64_t time) {
+    struct profile profile = begin_profile(field_text(dump, "name"), time);
+    for (size_t i = 0; i < field_length(dump, "groups"); i++) {
+        json_object *group = field_item(dump, "groups", i);
+        struct message sample = {0};
+        for (size_t j = 0; j < field_length(group, "functions"); j++) {
+            struct frame frame = {.function = field_item_text(group, "functions", j)};
+            add_number(&sample, SAMPLE_LOCATION, location_id(&profile, frame.function, &frame));
+        }
+        end_sample(&profile, &sample, field_count(group, "count"), field_text(group, "wait"),
+                   field_length(group, "names") > 1 ? "" : field_text(group, "name"),
+                   field_text(group, "created_by"));
+    }
+    save_profile(path, &profile);
 }

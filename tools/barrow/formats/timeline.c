@@ -12,7 +12,7 @@ enum track_set { PS = 1, BLOCKED_MS = 2 };
 
 struct timeline {
     FILE *out;
-    const struct recording *recording;
+    const struct event_log *recording;
     const struct barrow_event *running[BARROW_MAX_PS]; /* each P's unfinished RUN */
     bool named[BARROW_MAX_PS];
     struct map blocked; /* from an M's tid to its unfinished HANDOFF */
@@ -112,7 +112,7 @@ static void add_event(struct timeline *timeline, const struct barrow_event *even
     fputs("}}", timeline->out);
 }
 
-void timeline_write(FILE *out, const struct process *process, const struct recording *recording) {
+void timeline_write(FILE *out, const struct process *process, const struct event_log *recording) {
     struct timeline timeline = {.out = out, .recording = recording};
     fprintf(out,
             "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"lost_events\":%" PRIu64

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-struct recording {
+struct event_log {
     struct barrow_event *events;
     size_t count;
     uint64_t lost;
@@ -15,4 +15,4 @@ struct recording {
     struct map names; /* from a G's tid to its cleaned name, where known */
 };
 
-void timeline_write(FILE *out, const struct process *process, const struct recording *recording);
+void timeline_write(FILE *out, const struct process *process, const struct event_log *recording);

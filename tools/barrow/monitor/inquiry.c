@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "documents/documents.h"
+#include "documents/fields.h"
+#include "report/describe.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -16,6 +18,28 @@
 #define PATIENCE (120 * SECOND)
 #define LOOK_EVERY (20 * MILLISECOND)
 
+/* Stands in for the verdict if the process dies first, as it may just when threads pile up. */
+static json_object *why_without_verdict(const struct snapshot *snapshot, json_object *dump,
+                                        const struct groups *groups) {
+    enum { MOST_LINKS = 4 };
+    json_object *why = json_of_snapshot(snapshot), *verdict = put_object(why, "verdict");
+    put_text(verdict, "kind", "unknown");
+    put_text(verdict, "text",
+             "The look was cut short before its verdict. These are its largest "
+             "groups of threads.");
+    put_text(verdict, "advice", "barrow dump shows every stack.");
+    json_object *chain = put_array(verdict, "chain");
+    for (size_t i = 0; i < groups->count && i < MOST_LINKS; i++) {
+        json_object *link = push_object(chain), *group = field_item(dump, "groups", i);
+        put_number(link, "threads", groups->all[i].count);
+        put_text(link, "text",
+                 text_format("%s: %s", field_text(group, "heading"), field_text(group, "wait")));
+        put_text(link, "target", field_text(group, "target"));
+        put_text(link, "at", describe_stack(groups->all[i].example->stack, SIZE_MAX));
+    }
+    return why;
+}
+
 static _Noreturn void answer(const struct inquiry *inquiry, pid_t pid, pid_t parent) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(1);
@@ -27,13 +51,18 @@ static _Noreturn void answer(const struct inquiry *inquiry, pid_t pid, pid_t par
     struct snapshot *snapshot = snapshot_take(formatted("%d", pid));
     struct groups groups = dump_groups(snapshot, false);
     json_object *both = json_object_new_object(), *dump = dump_document(snapshot, &groups);
-    json_object_object_add(both, "why", why_document(snapshot));
+    json_object_object_add(both, "why", why_without_verdict(snapshot, dump, &groups));
     json_object_object_add(both, "dump", dump);
+    if (groups.count) json_object_to_fd(inquiry->stacks_file, both, JSON_C_TO_STRING_PLAIN);
+    json_object_object_add(both, "why", why_document(snapshot));
+    /* In a process that has died meanwhile, every wait seems to have ended. */
+    process_require_memory(&snapshot->process);
     _exit(json_object_to_fd(inquiry->answer_file, both, JSON_C_TO_STRING_PLAIN) != 0);
 }
 
 void inquiry_start(struct inquiry *inquiry, pid_t pid) {
     *inquiry = (struct inquiry){.answer_file = memfd_create("answer", MFD_CLOEXEC),
+                                .stacks_file = memfd_create("stacks", MFD_CLOEXEC),
                                 .error_file = memfd_create("error", MFD_CLOEXEC),
                                 .give_up_at = monotonic_now() + PATIENCE};
     pid_t parent = getpid();
@@ -57,8 +86,14 @@ static void read_error(struct inquiry *inquiry, int status) {
 
 static void close_files(struct inquiry *inquiry) {
     close(inquiry->answer_file);
+    close(inquiry->stacks_file);
     close(inquiry->error_file);
     inquiry->child = 0;
+}
+
+static json_object *read_answer(int file) {
+    return lseek(file, 0, SEEK_END) > 0 && lseek(file, 0, SEEK_SET) == 0 ? json_object_from_fd(file)
+                                                                         : NULL;
 }
 
 bool inquiry_finish(struct inquiry *inquiry, int64_t until) {
@@ -67,6 +102,7 @@ bool inquiry_finish(struct inquiry *inquiry, int64_t until) {
     while (inquiry->child > 0 && wait4(inquiry->child, &status, WNOHANG, &usage) == 0) {
         int64_t now = monotonic_now();
         if (now >= inquiry->give_up_at) {
+            inquiry->answer = read_answer(inquiry->stacks_file);
             inquiry_cancel(inquiry);
             snprintf(inquiry->error, sizeof inquiry->error, "the look took too long");
             return true;
@@ -77,8 +113,7 @@ bool inquiry_finish(struct inquiry *inquiry, int64_t until) {
     inquiry->cpu_time = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
                         (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
     if (inquiry->child > 0) {
-        lseek(inquiry->answer_file, 0, SEEK_SET);
-        if (status == 0) inquiry->answer = json_object_from_fd(inquiry->answer_file);
+        inquiry->answer = read_answer(status == 0 ? inquiry->answer_file : inquiry->stacks_file);
         if (!inquiry->answer) read_error(inquiry, status);
     }
     close_files(inquiry);

@@ -8,10 +8,10 @@
 /* Zeroed, it is not under way. */
 struct inquiry {
     pid_t child;
-    int answer_file, error_file;
+    int answer_file, stacks_file, error_file;
     int64_t give_up_at;
 
-    /* Once it has ended. */
+    /* Once it has ended. If it got only as far as the stacks, the verdict is "unknown". */
     json_object *answer; /* the caller's to free, with the keys "why" and "dump"; or NULL */
     char error[256];     /* why there is no answer */
     int64_t cpu_time;
