@@ -6,6 +6,7 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 
 /* Where the automatic bound starts; and sysmon, the netpoller's M and the first kernel thread. */
 enum { FIRST_IO_BOUND = 256, OWN_THREADS = 3, MOST_LOOKED_AT = 1000 };
@@ -28,7 +29,8 @@ static size_t bound_of(const struct process *process, struct mounts *mounts, pid
     if (seen.running || (seen.number == NO_CALL && process->stopped)) return SIZE_MAX;
     if (seen.number == NO_CALL) return mounts->count; /* a page fault */
     struct call call = call_describe(mounts, seen.number, seen.registers.arg);
-    if (call.kind >= CALL_FUTEX) return SIZE_MAX;
+    if (call.kind >= CALL_FUTEX || call.number == SYS_wait4 || call.number == SYS_waitid)
+        return SIZE_MAX;
     /* Such as munmap, behind a lock of the kernel's that a few Ms would not contend for. */
     if (call.kind == CALL_OTHER && kernel_thread_stat(process, tid, &stat) && stat.state != 'S')
         return SIZE_MAX;
