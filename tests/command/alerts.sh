@@ -16,13 +16,19 @@ fires() {
     alerts_are scrape scrape "$@"
 }
 
-start_scene active deadlock
+start_incident() { start_ready "$BARROW" run "$BUILD/tests/scenes/incidents/$1"; }
+
+start_incident hung_upstream
+fires BarrowFoundTrouble BarrowManyWaitForPeers
+start_incident log_pipe_is_full
 fires BarrowFoundTrouble BarrowWaitIsStuck
+start_incident connection_pool_exhausted
+fires BarrowFoundTrouble
 start_ready "$PROGRAMS/refuse_dispatch" "$BARROW" run "$SCENES/scene" deadlock
 fires BarrowFellBack BarrowFoundTrouble BarrowWaitIsStuck
 
 # Every series that the rules name is one that stat prints.
-start_scene active crowd 5
+start_incident healthy_pool
 fires
 while read -r name; do
     grep -q "^$name{" scrape || fail "stat prints no $name"
