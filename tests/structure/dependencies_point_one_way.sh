@@ -17,7 +17,7 @@ may_include() {
 may_include include arch/
 
 layers=(system_calls.inc shim/load/settings.h shim/foreign/signature.h)
-for layer in base target stacks languages report verdict documents monitor recording page top formats launch doctor commands; do
+for layer in base target stacks languages report graph verdict documents monitor recording page top formats launch doctor commands; do
     layers+=("$layer/")
     may_include "tools/barrow/$layer" "${layers[@]}"
 done
