@@ -143,7 +143,8 @@ set_tests_properties(real/stress-ng real/stress-ng/native PROPERTIES RUN_SERIAL 
 
 file(GLOB suites CONFIGURE_DEPENDS
   unit/CMakeLists.txt models/CMakeLists.txt fuzz/CMakeLists.txt command/CMakeLists.txt
-  scenes/CMakeLists.txt patch/CMakeLists.txt structure/CMakeLists.txt install/CMakeLists.txt docs/CMakeLists.txt)
+  counting/CMakeLists.txt scenes/CMakeLists.txt
+  patch/CMakeLists.txt structure/CMakeLists.txt install/CMakeLists.txt docs/CMakeLists.txt)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory(${folder})

@@ -9,7 +9,8 @@ from .table import number
 
 WIDTH, PLOT_LEFT, PLOT_RIGHT, PLOT_TOP = 880, 340, 830, 70
 BAR_HEIGHT, ROW_GAP = 13, 9
-RIVALS = {Runtime.NATIVE: ("kernel threads", "#2b6cb0"), Runtime.GO: ("Go", "#dd8a2e")}
+RIVALS = {Runtime.NATIVE: ("kernel threads", "#2b6cb0"),
+          Runtime.PEER: ("Go, or its pool", "#dd8a2e")}
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,11 @@ def ratios(result: Result) -> dict[Runtime, float]:
 
 
 def headline_results(results: Sequence[Result]) -> list[Result]:
-    """For each row, the first figure that has a ratio as its target, or else its first."""
+    """For each row, the first figure that has a ratio as its target."""
     chosen: dict[str, Result] = {}
     for result in results:
-        earlier = chosen.get(result.row)
-        if not earlier or (result.figure.times_native and not earlier.figure.times_native):
-            chosen[result.row] = result
+        if result.figure.times_native:
+            chosen.setdefault(result.row, result)
     return [result for result in chosen.values() if ratios(result)]
 
 

@@ -1,8 +1,9 @@
-"""Runs the workloads natively, on barrow and on Go, interleaved, and prints medians and ratios.
+"""Runs the workloads natively, on barrow and on a peer, in turns, and prints medians and ratios.
 
-A ratio says how many times better barrow is. Use an otherwise idle machine: the largest rows take
-every kernel thread that it will give. The exit status is 1 if a run on barrow failed; a missed
-target only shows in the table.
+The peer is Go for a workload, and for a server its own thread pool. A ratio says how many times
+better barrow is: the median of the rounds, and its quartiles. Use an otherwise idle machine: the
+largest rows take every kernel thread that it will give. The exit status is 1 if a run on barrow
+failed; a missed target only shows in the table.
 """
 import argparse
 import fnmatch
@@ -18,20 +19,21 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import chart, table
+from .comparison import Comparison
 from .launch import SOURCE, Setup, Trial, run
 from .model import Failed, Result, Runtime, Unavailable
-from .rows import ROWS, Row
+from .rows import GO, ROWS, Row
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[Row]]:
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     add = parser.add_argument
     add("rows", nargs="*", metavar="ROW",
-        help="a row's name, its first words (ring, real) or a pattern; the default is all")
+        help="a row's name, its first words (ring, server) or a pattern; the default is all")
     add("--list", action="store_true", help="only list the rows")
     add("--repeat", type=int, default=5, metavar="N", help="runs per median (default: 5)")
-    add("--runtime", action="append", choices=[runtime.name.lower() for runtime in Runtime],
-        help="measure only this one; may be repeated")
+    add("--runtime", action="append", choices=["native", "barrow", "peer", "go"],
+        help="measure only this one; may be repeated; go is the peer")
     add("--quick", action="store_true", help="tiny sizes, to see that the rows run at all")
     add("--build", type=Path, metavar="DIR",
         help="a finished build with tests (default: build/release, brought up to date)")
@@ -83,15 +85,27 @@ def describe_method(options: argparse.Namespace, go: str | None) -> str:
              f"Linux {platform.release()}", " ".join(platform.libc_ver())]
     if go:
         facts.append(run([go, "version"]).split()[2])
-    method = f"{', '.join(facts)}; GOMAXPROCS=2; medians of {options.repeat}."
+    method = f"{', '.join(facts)}; medians of {options.repeat} paired rounds."
     return method + (" Tiny sizes, so the figures mean little." if options.quick else "")
 
 
 def measure_row(row: Row, setup: Setup, runtimes: Sequence[Runtime], repeat: int,
                 notes: list[str]) -> list[Result]:
     """The runtimes take turns, so that a drift in the machine's speed touches all alike."""
-    results = [Result(row.name, figure) for figure in row.figures]
+    results = [Result(row.name, figure, row.peer) for figure in row.figures]
     working = [runtime for runtime in row.runtimes if runtime in runtimes]
+    if row.peer == GO and Runtime.PEER in working and not setup.go_peer.exists():
+        working.remove(Runtime.PEER)
+    if isinstance(row.measure, Comparison):
+        try:
+            rounds = row.measure.rounds(setup, working, repeat) if working else {}
+        except Failed as failure:
+            notes.append(f"{row.name}: {failure}")
+            rounds = {runtime: [[math.nan] * len(results)] for runtime in working}
+        for index, result in enumerate(results):
+            result.samples = {runtime: [values[index] for values in each]
+                              for runtime, each in rounds.items()}
+        return results
     for _ in range(repeat):
         for runtime in list(working):
             with tempfile.TemporaryDirectory() as scratch:
@@ -135,14 +149,14 @@ def report(options: argparse.Namespace, method: str, results: Sequence[Result],
 
 def benchmark(options: argparse.Namespace, rows: Sequence[Row], go_peer: Path) -> list[Result]:
     notes: list[str] = []
-    runtimes = [runtime for runtime in Runtime
-                if not options.runtime or runtime.name.lower() in options.runtime]
+    asked = ["peer" if name == "go" else name for name in options.runtime or []]
+    runtimes = [runtime for runtime in Runtime if not asked or runtime.value in asked]
     go = None
-    if Runtime.GO in runtimes and any(Runtime.GO in row.runtimes for row in rows):
+    if Runtime.PEER in runtimes and any(Runtime.PEER in row.runtimes and row.peer == GO
+                                        for row in rows):
         if go := options.go or shutil.which("go"):
             run([go, "build", "-o", go_peer, SOURCE / "tests" / "workloads" / "peer.go"])
         else:
-            runtimes.remove(Runtime.GO)
             notes.append("Go was not measured: it is not on PATH; see --go")
     build = options.build.resolve() if options.build else build_release()
     setup = Setup(build, go_peer, options.disk, options.quick)

@@ -1,6 +1,7 @@
 """Starts programs under one runtime, ends them, and checks that barrow really ran them."""
 import contextlib
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -85,7 +86,6 @@ class Process:
         except FileNotFoundError:
             raise Unavailable(f"needs {self.name}") from None
         self.pid = self._child.pid
-        self.ends_its_children = False
 
     def __enter__(self) -> "Process":
         return self
@@ -93,8 +93,7 @@ class Process:
     def __exit__(self, *exception: object) -> None:
         for number in signal.SIGTERM, signal.SIGKILL:
             if self.is_running():
-                alone = self.ends_its_children and number == signal.SIGTERM
-                os.kill(self.pid if alone else -self.pid, number)
+                os.kill(-self.pid, number)
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     self._child.wait(30)
         self._output.close()
@@ -147,6 +146,22 @@ class Process:
         return Failed(f"{self.name} ended with status {self._child.returncode}: {reason}")
 
 
+def processes_in(group: int) -> Iterator[Path]:
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if os.getpgid(int(folder.name)) == group:
+                yield folder
+
+
+def is_on_barrow(group: int) -> bool:
+    for folder in processes_in(group):
+        for descriptor in folder.glob("fd/*"):
+            with contextlib.suppress(OSError):
+                if "barrow-status" in os.readlink(descriptor):
+                    return True
+    return False
+
+
 def run(command: Command, conditions: Conditions = Conditions()) -> str:
     with Process(command, conditions) as process:
         return process.finish()
@@ -165,16 +180,16 @@ class Trial:
         return self.scratch / "barrow.log"
 
     def workload(self, name: str, *arguments: str | int | Path) -> Command:
-        if self.runtime is Runtime.GO:
+        if self.runtime is Runtime.PEER:
             return [self.setup.go_peer, name, *arguments]
         return [self.setup.workload(name), *arguments]
 
-    def under_test(self, conditions: Conditions, preload: str = "LD_PRELOAD") -> Conditions:
-        """Adds the runtime's settings; `preload` is the variable that names the library."""
+    def under_test(self, conditions: Conditions) -> Conditions:
+        """Adds the runtime's settings, but for those that the conditions have."""
         settings = {"GOMAXPROCS": "2", **conditions.settings}
         if self.runtime is Runtime.BARROW:
-            settings |= {preload: str(self.setup.library), "BARROW_DEBUG": "summary",
-                         "BARROW_LOG": str(self.log)}
+            settings = {"LD_PRELOAD": str(self.setup.library), "BARROW_DEBUG": "summary",
+                        "BARROW_LOG": str(self.log), **settings}
         return replace(conditions, settings=settings)
 
     def logged(self) -> str:
@@ -192,7 +207,7 @@ class Trial:
         """Runs a workload, and returns the numbers that it printed."""
         output = run(command, self.under_test(conditions))
         self.require_active()
-        return [float(word) for word in output.split()]
+        return [float(word) for word in re.findall(r"(?<![\w.])\d+(?:\.\d+)?", output)]
 
     @contextlib.contextmanager
     def server(self, command: Command, conditions: Conditions = Conditions()) -> Iterator[Process]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 class Runtime(enum.Enum):
     NATIVE = "native"
     BARROW = "barrow"
-    GO = "Go"
+    PEER = "peer"  # Go for a workload, and its own tuned form for a server
 
 
 class Failed(Exception):
@@ -26,11 +26,11 @@ class Figure:
     unit: str
     higher_is_better: bool = False
     times_native: float | None = None
-    times_go: float | None = None
+    times_peer: float | None = None
     at_most: float | None = None
 
     def times_better_than(self, rival: Runtime) -> float | None:
-        return self.times_native if rival is Runtime.NATIVE else self.times_go
+        return self.times_native if rival is Runtime.NATIVE else self.times_peer
 
 
 @dataclass
@@ -39,6 +39,7 @@ class Result:
 
     row: str
     figure: Figure
+    peer: str
     samples: dict[Runtime, list[float]] = field(default_factory=dict)
 
     def median(self, runtime: Runtime) -> float | None:
@@ -47,27 +48,41 @@ class Result:
             return None
         return math.nan if any(map(math.isnan, samples)) else statistics.median(samples)
 
-    def ratio(self, rival: Runtime) -> float | None:
-        """How many times better barrow is, where both have a figure."""
-        ours, theirs = self.median(Runtime.BARROW), self.median(rival)
-        if ours is None or theirs is None or not (ours > 0 and theirs > 0):
-            return None
-        return ours / theirs if self.figure.higher_is_better else theirs / ours
+    def paired_ratios(self, rival: Runtime) -> list[float]:
+        """How many times better barrow is in each round in which both have a figure."""
+        pairs = zip(self.samples.get(Runtime.BARROW, []), self.samples.get(rival, []))
+        return [ours / theirs if self.figure.higher_is_better else theirs / ours
+                for ours, theirs in pairs if ours > 0 and theirs > 0]
 
-    def meets_targets(self) -> bool | None:
-        """None where there is no target, or not all of them could be judged."""
+    def ratio(self, rival: Runtime) -> float | None:
+        ratios = self.paired_ratios(rival)
+        return statistics.median(ratios) if ratios else None
+
+    def quartiles(self, rival: Runtime) -> tuple[float, float] | None:
+        ratios = self.paired_ratios(rival)
+        if len(ratios) < 3:
+            return None
+        low, _, high = statistics.quantiles(ratios, method="inclusive")
+        return low, high
+
+    def verdict(self) -> str:
+        """Whether barrow meets the targets: yes, NO, noise if a target lies between the quartiles,
+        or nothing where there is no target, or not all of them could be judged."""
         ours = self.median(Runtime.BARROW)
         if ours is None:
-            return None
+            return ""
         if math.isnan(ours):
-            return False
-        verdicts: list[bool | None] = []
+            return "NO"
+        verdicts = []
         if self.figure.at_most is not None:
-            verdicts.append(ours <= self.figure.at_most)
-        for rival in Runtime.NATIVE, Runtime.GO:
+            verdicts.append("yes" if ours <= self.figure.at_most else "NO")
+        for rival in Runtime.NATIVE, Runtime.PEER:
             target, ratio = self.figure.times_better_than(rival), self.ratio(rival)
-            if target is not None:
-                verdicts.append(None if ratio is None else ratio >= target)
-        if False in verdicts:
-            return False
-        return True if verdicts and None not in verdicts else None
+            if target is None:
+                continue
+            if ratio is None:
+                verdicts.append("")
+                continue
+            low, high = self.quartiles(rival) or (ratio, ratio)
+            verdicts.append("yes" if low >= target else "NO" if high < target else "noise")
+        return min(verdicts, key=["NO", "", "noise", "yes"].index, default="")

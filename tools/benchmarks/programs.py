@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from .launch import SOURCE, TIME_LIMIT, Conditions, Process, Setup, Trial, run
+from .launch import Conditions, Process, Setup, Trial, is_on_barrow, run
 from .model import Failed, Runtime, Unavailable
 
 Measure = Callable[[Trial], Sequence[float]]
@@ -79,19 +79,36 @@ def logstorm(disk: Callable[[Setup], contextlib.AbstractContextManager[Path]], w
     return measure
 
 
-def real_script_names() -> list[str]:
-    return sorted(path.stem for path in SOURCE.glob("tests/real/*.sh") if path.stem != "lib")
+def selected(measure: Measure, *positions: int) -> Measure:
+    def narrowed(trial: Trial) -> list[float]:
+        values = measure(trial)
+        return [values[position] for position in positions]
+    return narrowed
 
 
-def real_script(name: str) -> Measure:
-    """Seconds, peak kernel threads."""
+def slow_faults(trial: Trial) -> list[float]:
+    """Faults a second, and the worst lateness of a sleeper, in the scene's second second."""
+    scene = trial.setup.build / "tests" / "scenes" / "incidents" / "mapped_file_on_a_slow_disk"
+    with Process([scene], trial.under_test(Conditions())) as process:
+        process.wait_until("two seconds of faults", lambda: process.output().count("\n") >= 3)
+        faults, _, lateness = re.findall(r"\d+", process.output().splitlines()[2])
+        if trial.runtime is Runtime.BARROW and not is_on_barrow(process.pid):
+            raise Failed("barrow was not active")
+    return [float(faults), float(lateness)]
+
+
+def contention(kind: str, procs: int) -> Measure:
+    """What tests/counting/count.c counts, for each operation."""
     def measure(trial: Trial) -> list[float]:
-        conditions = Conditions({"SHIM": "", "LIMIT": str(TIME_LIMIT - 30)})
-        output = run([SOURCE / "tests" / "real" / f"{name}.sh"],
-                     trial.under_test(conditions, preload="SHIM"))
+        library = trial.setup.build / "libbarrow-counting.so"
+        if not library.exists():
+            raise Unavailable(f"{library} was not built")
+        operations = float(run(
+            trial.workload("apart", kind, 128, trial.setup.size(10_000)),
+            trial.under_test(Conditions({"GOMAXPROCS": str(procs), "LD_PRELOAD": str(library)}))))
+        counts = re.findall(r"(?:locks|writes)=(\d+)", trial.logged())
         trial.require_active()
-        threads, seconds = re.findall(r"peak kernel threads (\d+), ([\d.]+) s", output)[-1]
-        return [float(seconds), float(threads)]
+        return [int(count) / operations for count in counts]
     return measure
 
 

@@ -1,13 +1,12 @@
-"""Measurements of servers under load, all on loopback."""
+"""Measurements of the workloads that serve, under load, all on loopback."""
 import contextlib
-import getpass
 import os
 import re
 import resource
 import socket
 import time
 
-from .launch import TIME_LIMIT, Command, Conditions, Process, Trial, run
+from .launch import TIME_LIMIT, Command, Conditions, Process, Trial
 from .model import Failed, Unavailable
 from .programs import Measure
 
@@ -53,11 +52,6 @@ def number_in(report: str, pattern: str) -> float:
     return float(match[1])
 
 
-def is_listening(port: int) -> bool:
-    with socket.socket() as client:
-        return client.connect_ex((LOOPBACK, port)) == 0
-
-
 def under_wrk(trial: Trial, server: Process, port: int, connections: int,
               conditions: Conditions = Conditions()) -> list[float]:
     report, threads = apply_load(server, [
@@ -84,21 +78,6 @@ def httpd(connections: int, pinned: bool) -> Measure:
     return measure
 
 
-def varnish(trial: Trial) -> list[float]:
-    """Requests per second and peak kernel threads, for a page that needs no backend."""
-    connections = trial.setup.size(1000)
-    require_descriptors(connections)
-    port, rules = free_port(), trial.scratch / "rules.vcl"
-    rules.write_text("vcl 4.1; backend default none; sub vcl_recv { return (synth(200)); }")
-    with trial.server([
-            "/usr/sbin/varnishd", "-F", "-j", "none", "-T", "none", "-a", f"{LOOPBACK}:{port}",
-            "-n", trial.scratch / "work", "-f", rules,
-            "-p", f"thread_pool_min={connections * 6 // 10}"]) as server:
-        server.ends_its_children = True
-        server.wait_until("Varnish to listen", lambda: is_listening(port))
-        return under_wrk(trial, server, port, connections)
-
-
 def idle_echo_server(trial: Trial) -> list[float]:
     """The percentage of a core that coecho uses once it has served 1,000 clients, still open."""
     count = trial.setup.size(1000)
@@ -119,26 +98,3 @@ def idle_echo_server(trial: Trial) -> list[float]:
         time.sleep(2)
         share = (server.cpu_seconds() - cpu_before) / (time.monotonic() - began)
     return [share * 100]
-
-
-def mariadb(trial: Trial) -> list[float]:
-    """Queries per second and peak kernel threads, under sysbench with 1,000 connections."""
-    connections = trial.setup.size(1000)
-    require_descriptors(connections)
-    port, folder = free_port(), trial.scratch
-    database = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}",
-                "--skip-name-resolve", "--innodb-log-file-size=32M"]
-    sysbench = ["sysbench", "oltp_point_select", "--db-driver=mysql", f"--mysql-host={LOOPBACK}",
-                f"--mysql-port={port}", "--mysql-user=root", "--mysql-db=test",
-                f"--table-size={trial.setup.size(100_000)}"]
-    run(["mariadb-install-db", *database, "--auth-root-authentication-method=normal"])
-    with trial.server([
-            "/usr/sbin/mariadbd", *database, f"--bind-address={LOOPBACK}", f"--port={port}",
-            f"--socket={folder}/socket", f"--pid-file={folder}/pid", f"--tmpdir={folder}",
-            "--thread-handling=one-thread-per-connection", f"--max-connections={connections + 50}",
-            f"--back-log={connections + 50}"]) as server:
-        server.wait_until("MariaDB to start", (folder / "pid").exists)
-        run([*sysbench, "prepare"])
-        report, threads = apply_load(server, [
-            *sysbench, f"--threads={connections}", f"--time={trial.setup.load_seconds}", "run"])
-    return [number_in(report, r"queries: +\d+ +\(([\d.]+) per sec"), threads]

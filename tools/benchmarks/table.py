@@ -2,9 +2,9 @@
 import math
 from collections.abc import Sequence
 
-from .model import Figure, Result, Runtime
+from .model import Result, Runtime
 
-HEADINGS = ["Row", "Figure", "Native", "barrow", "Go", "× native", "× Go", "Target", "Met"]
+HEADINGS = ["Row", "Figure", "Native", "barrow", "Peer", "× native", "× peer", "Target", "Met"]
 NUMERIC_COLUMNS = range(2, 7)
 
 
@@ -16,8 +16,15 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def targets(figure: Figure) -> str:
-    parts = [("{}× native", figure.times_native), ("{}× Go", figure.times_go),
+def ratio(result: Result, rival: Runtime) -> str:
+    quartiles = result.quartiles(rival)
+    spread = f" ({number(quartiles[0])}–{number(quartiles[1])})" if quartiles else ""
+    return number(result.ratio(rival)) + spread
+
+
+def targets(result: Result) -> str:
+    figure = result.figure
+    parts = [("{}× native", figure.times_native), (f"{{}}× {result.peer}", figure.times_peer),
              ("at most {}", figure.at_most)]
     return ", ".join(text.format(number(value)) for text, value in parts if value is not None)
 
@@ -26,12 +33,11 @@ def cells(results: Sequence[Result], judged: bool) -> list[list[str]]:
     lines = [HEADINGS]
     for index, result in enumerate(results):
         continues_row = index > 0 and results[index - 1].row == result.row
-        verdict = result.meets_targets() if judged else None
         lines.append([
             "" if continues_row else result.row, result.figure.unit,
             *(number(result.median(runtime)) for runtime in Runtime),
-            number(result.ratio(Runtime.NATIVE)), number(result.ratio(Runtime.GO)),
-            targets(result.figure), {True: "yes", False: "NO", None: ""}[verdict]])
+            ratio(result, Runtime.NATIVE), ratio(result, Runtime.PEER),
+            targets(result), result.verdict() if judged else ""])
     return lines
 
 
