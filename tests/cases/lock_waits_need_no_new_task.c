@@ -1,0 +1,39 @@
+/* Threads that exist already can wait for file locks in any order once the user may start no more
+ * tasks: each of these gets its lock only when the one that came after it has had its own. */
+#include "check.h"
+#include <sys/file.h>
+#include <sys/resource.h>
+
+enum { WAITERS = 8, UNUSED_UID = 54322 };
+
+static int held[WAITERS], wanted[WAITERS];
+static pthread_barrier_t barrier;
+
+static void *wait_for_lock(void *argument) {
+    long index = (long)argument;
+    pthread_barrier_wait(&barrier);
+    sleep_ms(10 * index);
+    MUST(flock(wanted[index], LOCK_EX));
+    if (index) MUST(flock(held[index - 1], LOCK_UN));
+    return NULL;
+}
+
+int main(void) {
+    for (int i = 0; i < WAITERS; i++) {
+        char path[64];
+        held[i] = MUST(memfd_create("lock", 0));
+        sprintf(path, "/proc/self/fd/%d", held[i]);
+        wanted[i] = MUST(open(path, O_RDONLY));
+        MUST(flock(held[i], LOCK_EX));
+    }
+    if (getuid() == 0 && setuid(UNUSED_UID) != 0) skip("cannot become another user");
+    pthread_t waiters[WAITERS];
+    pthread_barrier_init(&barrier, NULL, WAITERS + 1);
+    START_ALL(waiters, wait_for_lock);
+    MUST(setrlimit(RLIMIT_NPROC, &(struct rlimit){1, 1}));
+    pthread_barrier_wait(&barrier);
+    sleep_ms(20 * WAITERS);
+    MUST(flock(held[WAITERS - 1], LOCK_UN));
+    JOIN_ALL(waiters);
+    return passed();
+}
