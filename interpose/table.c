@@ -17,6 +17,8 @@ COLD void call_kinds_start(void) {
 #define CALL(name, ...) kinds[SYS_##name] = (struct call_kind){.handler = __VA_ARGS__};
 #include "interpose/calls.def"
 #undef CALL
+    for (int number = 0; number < CALL_COUNT; number++)
+        plain_calls[number] = kinds[number].is_plain;
 }
 
 static const char names[CALL_COUNT][24] = {

@@ -161,6 +161,7 @@ static long install(struct thread *t, struct filter *filter, unsigned flags) {
     bool all = flags & SECCOMP_FILTER_FLAG_TSYNC, was_verbatim = t->verbatim;
     lock(&installing);
     filter->earlier = t->filter;
+    for (int number = 0; number < CALL_COUNT; number++) plain_calls[number] = false;
     filter_note_verdicts(filter, SANDBOX_MAY_REFUSE);
     if (!allows_patching(filter)) interpose.stop_patching();
     bool is_verbatim = !allows_parking(filter);

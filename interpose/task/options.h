@@ -52,6 +52,9 @@ struct interpose_options {
 
 extern struct interpose_options interpose;
 
+/* For the gate, by the low 16 bits of a call's number. It is emptied for a seccomp filter. */
+extern volatile bool plain_calls[1 << 16];
+
 static inline bool is_in_glibc(uintptr_t address) {
     return range_has(interpose.glibc.libc, address) ||
            range_has(interpose.glibc.libpthread, address);

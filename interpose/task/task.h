@@ -39,8 +39,9 @@ struct call_kind {
     long (*handler)(struct thread *t);
     /* Which argument is the descriptor, the path, the open flags and a tid, counting from 1. */
     uint8_t fd, path, flags, tid;
-    uint8_t lane; /* enum lane_kind */
-    bool creates; /* returns a new descriptor */
+    uint8_t lane;  /* enum lane_kind */
+    bool is_plain; /* it only reads, and never waits: the gate makes it by itself */
+    bool creates;  /* returns a new descriptor */
 };
 
 /* The call in progress. It starts as zeros, with no deadline. */

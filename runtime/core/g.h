@@ -35,6 +35,8 @@ struct g {
     struct m *_Atomic locked_m; /* changes under gs.lock */
     struct g *next_runnable;
     _Atomic bool marks_m;   /* the layer above changes its M for it, through attend and put_down */
+    uint8_t warm_runs;      /* in a row, ahead of the queue; see g_wake_for_event */
+    uint32_t left_at;       /* its M's count of switches when it last left */
     uint8_t runs_without_p; /* still to come, since it waits for pages; see grip.h */
     _Atomic uint8_t priority; /* real-time, or 0. With one, it is locked and needs no P. */
     uint32_t detached;        /* depth of foreign calls, in which it needs no P */

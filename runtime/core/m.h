@@ -24,7 +24,7 @@ struct m {
     struct m *self;
     struct g *volatile current;
     char *stack_top;
-    uintptr_t scratch;
+    uintptr_t scratch[2];
     volatile bool attention; /* a handler ran: do not enter the program or a call without looking */
     volatile bool in_program;
     volatile bool preempt;
@@ -55,6 +55,7 @@ struct m {
     nanos spin_budget;
     uint32_t handovers_seen;
     nanos handovers_seen_at;
+    bool awaits_peer;  /* its last G did */
     bool finds_events; /* its last poll did not have to wait */
 
     /* The kernel's counts for it as its G began to run; see grip.h. */

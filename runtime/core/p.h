@@ -20,6 +20,12 @@ struct p {
     uint32_t picks;               /* made while a global queue had Gs */
     uint32_t busy_passed;         /* picks in a row for which the busy Gs had to stand back */
     struct cluster *cluster;
+    struct warmth {
+        uint32_t paid_until; /* the position in the queue that pays for the last warm G */
+        uint16_t picks_to_poll;
+        uint8_t misses; /* polls in a row that found no warm G */
+        bool found;
+    } warmth;
     nanos busy_turn_began;
     _Atomic nanos busy_g_since; /* when it last picked a busy G */
     struct run_queue queue;

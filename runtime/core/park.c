@@ -65,6 +65,7 @@ static void enqueue(struct m *m, struct g *g, bool next) {
         if (choice == 3) p = NULL;
     }
     if (p && next) {
+        g_fetch_early(g);
         STORE(p->handovers, PEEK(p->handovers) + 1);
         g = run_queue_put_next(&p->queue, g);
     }
@@ -88,6 +89,29 @@ void g_wake(struct g *g) {
 
 void g_wake_behind(struct g *g) {
     if (g_claim(g)) g_ready(g, false);
+}
+
+/* A G that ran a moment ago runs much faster than one that has waited its turn. It may go first a
+ * few times in a row, and all such Gs together only as often as the queue moves. That at most
+ * doubles the wait of those in the queue. */
+static bool may_go_first(struct m *m, struct g *g) {
+    enum { RECENT = 16, MOST_IN_A_ROW = 2, MOST_SAVED_UP = 16 };
+    struct p *p = m->p;
+    if (!p || PEEK(g->m) != m || run_queue_length(&p->queue) < LONG_QUEUE ||
+        (uint32_t)m->counters[BARROW_COUNT_SWITCHES] - g->left_at > RECENT)
+        return false;
+    p->warmth.found = true;
+    uint32_t head = PEEK(p->queue.head), credit = head - p->warmth.paid_until;
+    if (g->warm_runs >= MOST_IN_A_ROW || !credit || PEEK(p->queue.next)) return false;
+    p->warmth.paid_until = head - MIN(credit, MOST_SAVED_UP) + 1;
+    return true;
+}
+
+void g_wake_for_event(struct g *g) {
+    if (!g_claim(g)) return;
+    bool first = may_go_first(m_self(), g);
+    g->warm_runs = first ? g->warm_runs + 1 : 0;
+    g_ready(g, first);
 }
 
 void p_run_timers(struct p *p, nanos now) {

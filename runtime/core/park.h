@@ -8,6 +8,17 @@ static inline bool g_is_real_time(const struct g *g) {
     return PEEK(g->priority) || g->record.locks & BARROW_LOCK_LENT;
 }
 
+/* Starts loading what the G touches first: the top of its stack, and glibc's descriptor of it.
+ * The offset is where glibc has long kept its state of cancellation; a wrong one costs nothing. */
+static inline void g_fetch_early(const struct g *g) {
+    enum { CANCELLATION = 0x308 };
+    const char *stack = (const char *)registers_sp(&g->record.registers);
+    const char *descriptor = (const char *)g->record.fs_base;
+    for (size_t at = 0; at < 4UL * CACHE_LINE; at += CACHE_LINE) __builtin_prefetch(stack + at);
+    __builtin_prefetch(descriptor);
+    __builtin_prefetch(descriptor + CANCELLATION);
+}
+
 /* For a step to return: says why it waits. It is called again at the deadline at the latest. */
 static inline enum step g_park(struct g *g, enum barrow_wait reason, uint64_t subject,
                                nanos deadline) {
@@ -21,6 +32,12 @@ static inline enum step g_park(struct g *g, enum barrow_wait reason, uint64_t su
  * be stale. These only queue it, so the caller may hold locks; see m_share_work. */
 void g_wake(struct g *g);
 void g_wake_behind(struct g *g);
+
+/* Its descriptor is ready. It goes behind the others, unless it is still warm. */
+void g_wake_for_event(struct g *g);
+
+/* A queue is long from this many Gs. */
+enum { LONG_QUEUE = 32 };
 
 /* Like g_wake, but if the G was parked it is the caller's to run. */
 bool g_claim(struct g *g);

@@ -7,7 +7,7 @@
 #include "runtime/sched/idle.h"
 #include "runtime/wait/handoff.h"
 
-enum { LEAVES_STATE = PIN_INHERITED | BARROW_LOCK_RESOURCE };
+enum { LEAVES_STATE = PIN_INHERITED | BARROW_LOCK_RESOURCE | BARROW_LOCK_LENT };
 
 static void set_locks(struct g *g, struct m *m, unsigned locks) {
     STORE(gs.locked,

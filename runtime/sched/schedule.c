@@ -5,6 +5,7 @@
 #include "runtime/core/trace.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/pin.h"
+#include "runtime/sched/warmth.h"
 #include "runtime/wait/handoff.h"
 #include "runtime/wait/netpoll.h"
 
@@ -40,6 +41,9 @@ static void put_down(struct m *m, struct g *g, enum barrow_event_kind why) {
     if (UNLIKELY(PEEK(g->marks_m))) runtime.hooks.put_down(g);
     if (why == BARROW_EVENT_EXIT) return;
     g->record.fs_base = cpu_thread_pointer();
+    g->left_at = (uint32_t)m->counters[BARROW_COUNT_SWITCHES];
+    m->awaits_peer = why == BARROW_EVENT_PARK &&
+                     (g->record.wait == BARROW_WAIT_READ || g->record.wait == BARROW_WAIT_POLL);
     m->words_left = vectors_save(&g->vectors, g->exact ? VECTORS_ALL : g->vector_extent);
 }
 
@@ -78,6 +82,7 @@ static struct g *pick_local(struct p *p) {
     p->streak = 0;
     STORE(p->streak_too_long, false);
     g = run_queue_pop(&p->queue);
+    if (g && run_queue_length(&p->queue) >= LONG_QUEUE) warmth_fetch_ahead(p);
     return g ? g : run_queue_take_next(&p->queue);
 }
 
@@ -97,6 +102,8 @@ static struct g *pick(struct m *m, struct p *p) {
     if (timers_earliest(&p->timers) - TIMER_HORIZON < PEEK(clock_coarse))
         p_run_timers(p, clock_refresh());
     if (UNLIKELY(PEEK(p->cluster->poll_is_due))) netpoll_once(p->cluster, clock_refresh());
+    if (m->awaits_peer && run_queue_length(&p->queue) >= LONG_QUEUE && !PEEK(p->queue.next))
+        warmth_poll(p);
     if (UNLIKELY(global_has_any()) && (g = pick_global(m, p))) return g;
     if (LIKELY(g = pick_local(p)) || (g = global_take(URGENT))) return g;
     if (!global_has(BUSY)) return NULL;

@@ -133,7 +133,7 @@ long netpoll_join(struct poll_source *source, struct poll_waiter *waiter) {
 
 static bool wake_first(struct poll_source *source, enum role role) {
     struct poll_waiter *first = OWNER(source->waiters[role].first, struct poll_waiter, link);
-    if (first) g_wake_behind(first->g);
+    if (first) g_wake_for_event(first->g);
     return first;
 }
 
@@ -256,7 +256,7 @@ static void note_and_wake(struct poll_source *source, uint32_t events, nanos beg
     if (events & (FAILURES | OUTPUT)) heeded |= wake_first(source, WRITER);
     FOR_EACH (poller, &source->waiters[POLLER], struct poll_waiter, link) {
         if (!(events & (poller->events | FAILURES))) continue;
-        g_wake_behind(poller->g);
+        g_wake_for_event(poller->g);
         heeded = true;
     }
     source->unheeded = heeded ? 0 : source->unheeded + 1;

@@ -1,4 +1,5 @@
 /* The functions that wake barrow: those that start a thread, be it inside glibc. */
+#include "shim/arch/swapcontext.h"
 #include "shim/exports/exports.h"
 #include "shim/exports/next.h"
 #include "shim/load/creation.h"
@@ -60,4 +61,8 @@ void *makecontext_prepare(void) {
     FIND_NEXT(makecontext);
     state_wake();
     return __extension__(void *) next;
+}
+
+__attribute__((used)) void *swapcontext_find(void) {
+    return swapcontext_of_glibc = next_find("swapcontext");
 }

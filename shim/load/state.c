@@ -6,6 +6,7 @@
 #include "runtime/monitor/limits.h"
 #include "runtime/runtime.h"
 #include "shim/arch/arch.h"
+#include "shim/arch/swapcontext.h"
 #include "shim/code/loader.h"
 #include "shim/load/creation.h"
 #include "shim/load/glibc.h"
@@ -97,6 +98,8 @@ static void complain(void) {
     if (wake_hooks.complain_of_foreign) wake_hooks.complain_of_foreign();
 }
 
+__attribute__((used)) size_t swapcontext_mask_offset;
+
 static void stay_native(const char *obstacle) {
     note_reason(obstacle);
     state = NATIVE;
@@ -112,10 +115,12 @@ static void try_to_start(void *earlier_mask) {
     if (settings->nopatch) patch_stop();
     if (!obstacle && !settings->nopatch) obstacle = patch_start();
     if (!obstacle) obstacle = start(settings, *(uint64_t *)earlier_mask);
-    if (obstacle)
+    if (obstacle) {
         stay_native(obstacle);
-    else
-        state = ACTIVE;
+        return;
+    }
+    state = ACTIVE;
+    swapcontext_mask_offset = offsetof(struct thread, signals.mask);
 }
 
 static void wake(void) {

@@ -87,7 +87,8 @@ static __attribute__((destructor)) void report(void) {
     }                                                                                              \
     UPDATE(bits, fetch_add)                                                                        \
     UPDATE(bits, fetch_sub)                                                                        \
-    UPDATE(bits, fetch_and) UPDATE(bits, fetch_or) COMPARE(bits, compare_exchange_strong)          \
+    UPDATE(bits, fetch_and)                                                                        \
+    UPDATE(bits, fetch_or) COMPARE(bits, compare_exchange_strong)                                  \
         COMPARE(bits, compare_exchange_weak)
 
 /* clang-format off */

@@ -13,6 +13,9 @@ exports=(
     # They may be given a process-shared mutex that records its owner.
     pthread_mutex_{lock,trylock,timedlock,clocklock,unlock} pthread_cond_{wait,timedwait,clockwait}
 
+    # It is faster than glibc's.
+    swapcontext
+
     # They may install a seccomp filter.
     prctl syscall
 

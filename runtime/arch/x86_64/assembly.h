@@ -6,8 +6,9 @@
 #define M_CURRENT 16
 #define M_STACK_TOP 24
 #define M_SCRATCH 32
-#define M_ATTENTION 40
-#define M_IN_PROGRAM 41
+#define M_SCRATCH_2 40
+#define M_ATTENTION 48
+#define M_IN_PROGRAM 49
 
 #define G_RDI 0
 #define G_RSI 8
@@ -28,6 +29,8 @@
 #define G_RFLAGS 136
 #define G_RSP 144
 #define G_EXACT 320
+#define G_VECTOR_EXTENT 321
+#define ALL_VECTORS 3
 
 #ifdef __ASSEMBLER__
 /* clang-format off */

@@ -16,7 +16,9 @@ enum { PAGE = 4096, CACHE_LINE = 64, SYSCALL_SIZE = 2 };
                       offsetof(struct g, record.registers.rax) == G_RAX &&                         \
                       offsetof(struct g, record.registers.r11) == G_R11 &&                         \
                       offsetof(struct g, record.registers.rsp) == G_RSP &&                         \
-                      offsetof(struct g, exact) == G_EXACT,                                        \
+                      offsetof(struct g, exact) == G_EXACT &&                                      \
+                      offsetof(struct g, vector_extent) == G_VECTOR_EXTENT &&                      \
+                      VECTORS_ALL == ALL_VECTORS,                                                  \
                   "assembly.h")
 
 #define CHECK_M_LAYOUT                                                                             \
@@ -24,6 +26,7 @@ enum { PAGE = 4096, CACHE_LINE = 64, SYSCALL_SIZE = 2 };
                       offsetof(struct m, current) == M_CURRENT &&                                  \
                       offsetof(struct m, stack_top) == M_STACK_TOP &&                              \
                       offsetof(struct m, scratch) == M_SCRATCH &&                                  \
+                      offsetof(struct m, scratch[1]) == M_SCRATCH_2 &&                             \
                       offsetof(struct m, attention) == M_ATTENTION &&                              \
                       offsetof(struct m, in_program) == M_IN_PROGRAM,                              \
                   "assembly.h")

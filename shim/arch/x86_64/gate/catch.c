@@ -6,9 +6,9 @@
 #include <linux/audit.h>
 
 /* gate.S */
-void gate_attend(void);
+void gate_attend(void), gate_plain_attend(void);
 long gate_legacy_call(const greg_t *registers);
-extern const char gate_leaving_begin[], gate_leaving_end[];
+extern const char gate_leaving_begin[], gate_leaving_end[], gate_plain_begin[], gate_plain_end[];
 
 enum { FROM_SECCOMP = 1, FROM_DISPATCH = 2, UNUSUAL_FLAGS = 0x40500 };
 
@@ -62,7 +62,11 @@ void gate_catch(int signal, siginfo_t *info, void *argument) {
         return;
     }
     bool is_leaving = pc >= (uintptr_t)gate_leaving_begin && pc < (uintptr_t)gate_leaving_end;
-    if (m && (is_leaving || m->in_program)) {
+    if (m && pc >= (uintptr_t)gate_plain_begin && pc < (uintptr_t)gate_plain_end) {
+        interpose_catch(m, info, context);
+        m->in_program = false;
+        registers[REG_RIP] = (greg_t)gate_plain_attend;
+    } else if (m && (is_leaving || m->in_program)) {
         interpose_catch(m, info, context);
         stop_program(m, context, is_leaving);
     } else if (signal == SIGSYS && info->si_code == FROM_SECCOMP) {

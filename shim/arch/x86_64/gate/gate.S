@@ -30,22 +30,49 @@
     mov \offset(%rsp), %\register
 .endm
 
-/* rcx is the program's PC, and r11 where it goes on. The stack pointer serves to address the G;
- * handlers run on a stack of their own. */
-FUNCTION gate_enter
-    .cfi_undefined rip
-    movb $0, %gs:M_IN_PROGRAM
-    mov %rsp, %gs:M_SCRATCH
+/* The stack pointer serves to address the G; handlers run on a stack of their own. This leaves the
+ * G in rdi, and its flags in rax. */
+.macro SAVE_G
+    mov %rsp, %rcx
     mov %gs:M_CURRENT, %rsp
+    mov %rcx, G_RSP(%rsp)
+    mov %gs:M_SCRATCH, %rcx
+    mov %gs:M_SCRATCH_2, %r11
     EACH_REGISTER SAVE
     mov %rsp, %rdi
     mov %rcx, G_RIP(%rdi)
-    mov %gs:M_SCRATCH, %rax
-    mov %rax, G_RSP(%rdi)
     mov %gs:M_STACK_TOP, %rsp
     pushfq
     pop %rax
     mov %rax, G_RFLAGS(%rdi)
+.endm
+
+/* rcx is the program's PC, and r11 where it goes on. No instruction changes a flag until they are
+ * saved. A plain call is made at once, with the program's own registers: after a real call every
+ * return is mispredicted, and this way has none. */
+FUNCTION gate_enter
+    .cfi_undefined rip
+    movb $0, %gs:M_IN_PROGRAM
+    mov %rcx, %gs:M_SCRATCH
+    mov %r11, %gs:M_SCRATCH_2
+    movzwl %ax, %ecx
+    lea plain_calls(%rip), %r11
+    movzbl (%r11,%rcx), %ecx
+    jrcxz .Lsave
+    syscall
+/* A handler that interrupts this part sends the M to gate_plain_attend. */
+LABEL gate_plain_begin
+    movzbl %gs:M_ATTENTION, %ecx
+    jrcxz 1f
+    jmp gate_plain_attend
+1:  mov %gs:M_SCRATCH, %rcx
+    mov %gs:M_SCRATCH_2, %r11
+    movb $1, %gs:M_IN_PROGRAM
+    jmp *%r11
+LABEL gate_plain_end
+
+.Lsave:
+    SAVE_G
     test $UNUSUAL_FLAGS, %eax
     jnz .Lclear_flags
 .Lcall:
@@ -86,6 +113,14 @@ LABEL gate_leaving_end
     mov %gs:M_SELF, %rdi
     call schedule_run
     jmp .Lleave
+
+LABEL gate_plain_attend
+    SAVE_G
+    push $0
+    popfq
+    movb $0, G_EXACT(%rdi)
+    movb $ALL_VECTORS, G_VECTOR_EXTENT(%rdi)
+    jmp gate_attend
 
 .Lclear_flags:
     push $0
