@@ -22,18 +22,16 @@ endif()
 
 set(command ${PROJECT_SOURCE_DIR}/tools/barrow)
 file(GLOB headers ${command}/base/*.h ${command}/target/*.h ${PROJECT_SOURCE_DIR}/include/*.h)
-foreach(name layout mounts)
-  set(harness ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/${name}.c)
-  set(sources base/base.c base/map.c base/text.c target/proc.c target/${name}.c)
-  list(TRANSFORM sources PREPEND ${command}/)
-  add_custom_command(OUTPUT fuzz_${name} DEPENDS ${harness} ${sources} ${headers} VERBATIM
-    COMMAND ${CLANG} -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-            -fno-sanitize=pointer-overflow -D_GNU_SOURCE -I${command} -I${PROJECT_SOURCE_DIR}/include
-            ${harness} ${sources} -lz -o fuzz_${name})
-  add_custom_target(command_fuzz_${name} ALL DEPENDS fuzz_${name})
+set(harness ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/layout.c)
+set(sources base/base.c base/map.c base/text.c target/proc.c target/layout.c)
+list(TRANSFORM sources PREPEND ${command}/)
+add_custom_command(OUTPUT fuzz_layout DEPENDS ${harness} ${sources} ${headers} VERBATIM
+  COMMAND ${CLANG} -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+          -fno-sanitize=pointer-overflow -D_GNU_SOURCE -I${command} -I${PROJECT_SOURCE_DIR}/include
+          ${harness} ${sources} -lz -o fuzz_layout)
+add_custom_target(command_fuzz_layout ALL DEPENDS fuzz_layout)
 
-  # The usual compiler sees the harness too, for its warnings and for compile_commands.json.
-  add_library(command_harness_${name} OBJECT ${harness})
-  target_include_directories(command_harness_${name} PRIVATE ${command} ${PROJECT_SOURCE_DIR}/include)
-  target_compile_definitions(command_harness_${name} PRIVATE _GNU_SOURCE)
-endforeach()
+# The usual compiler sees the harness too, for its warnings and for compile_commands.json.
+add_library(command_harness_layout OBJECT ${harness})
+target_include_directories(command_harness_layout PRIVATE ${command} ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(command_harness_layout PRIVATE _GNU_SOURCE)

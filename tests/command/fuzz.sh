@@ -1,11 +1,11 @@
 #!/bin/bash
-# The readers of a target's memory and of mount tables survive a short, seeded run of libFuzzer.
+# The reader of a target's memory survives a short, seeded run of libFuzzer.
 # For a longer one: RUNS=10000000 BUILD=build tests/command/fuzz.sh
 # shellcheck source=tests/command/lib.sh
 . "$(dirname "$0")/lib.sh"
 [[ -x $BUILD/tests/command/fuzz_layout ]] || skip "the fuzzers need clang and libclang-rt-dev"
 
-mkdir layout mounts
+mkdir layout
 python3 - <<'END'
 import struct
 chunk = struct.pack("<QQIII4x", 8, 0, 24, 288, 2)
@@ -15,12 +15,5 @@ g[264:272] = struct.pack("<Q", 16)  # its first coroutine
 open("layout/two_gs", "wb").write(chunk + g + g)
 open("layout/header", "wb").write(b"!barrow\n\2\0\0\0" + bytes(100))
 END
-cat >mounts/table <<'END'
-21 1 254:0 / / rw,relatime shared:1 - ext4 /dev/vda rw
-40 21 0:35 / /mnt/slow\040disk rw - fuse.slowfs slowfs rw,user_id=0
-41 21 7 / /no\1colon rw - tmpfs
-END
-for target in layout mounts; do
-    LIMIT=0 run_natively "$BUILD/tests/command/fuzz_$target" -seed=1 -runs="${RUNS:-10000}" \
-        -max_len=1024 "$target"
-done
+LIMIT=0 run_natively "$BUILD/tests/command/fuzz_layout" -seed=1 -runs="${RUNS:-10000}" \
+    -max_len=1024 layout

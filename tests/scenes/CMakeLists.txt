@@ -19,3 +19,13 @@ foreach(scene IN LISTS scenes java_scenes)
   barrow_add_test(scene/${name} SECONDS 60 LABELS scene
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/judge ${PROJECT_BINARY_DIR} ${scene})
 endforeach()
+
+# These keep the processors busy for long, or boot a guest: ctest -L slow
+function(barrow_add_server_scene name script)
+  barrow_add_test(scene/${name} SECONDS 300 LABELS slow
+    ENVIRONMENT BUILD=${PROJECT_BINARY_DIR} COMMAND bash ${script})
+  set_tests_properties(scene/${name} PROPERTIES RUN_SERIAL ON)
+endfunction()
+barrow_add_scripts(servers barrow_add_server_scene)
+barrow_add_test(scene/quota_in_guest SECONDS 900 LABELS slow
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/quota-in-guest ${PROJECT_BINARY_DIR})

@@ -20,7 +20,7 @@
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(COMMAND_NEEDS REQUIRED IMPORTED_TARGET
-  json-c libunwind-generic libdw libelf ncursesw zlib)
+  json-c libunwind-generic libdw libelf mount ncursesw zlib)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 # One SYSTEM_CALL(name) for each call that the kernel's headers know.

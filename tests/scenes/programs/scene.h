@@ -1,5 +1,5 @@
-/* What the scenes share. A scene sets up an incident, prints "ready" and waits to be killed. Its
- * first comment tells the incident, and then the verdict that ../judge must find. */
+/* What the scenes share. A scene sets up an incident, prints "ready PID" and waits to be killed.
+ * Its first comment tells the incident, and then the verdict that ../judge must find. */
 #include "check.h"
 
 #include <sched.h>
@@ -20,7 +20,7 @@ static inline void start_many(int count, void *(*function)(void *)) {
 
 __attribute__((noreturn)) static inline void ready(void) {
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* so that Yama lets the test look */
-    dprintf(STDOUT_FILENO, "ready\n");
+    dprintf(STDOUT_FILENO, "ready %d\n", getpid());
     for (;;) pause();
 }
 

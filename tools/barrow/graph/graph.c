@@ -57,6 +57,7 @@ static void add_nodes(struct graph *graph) {
         group_add(&node->threads, thread);
         node->stuck += looks_show_stuck(graph->looks, thread);
         if (wait_length(thread) > node->longest_wait) node->longest_wait = wait_length(thread);
+        node->mean_wait += (wait_length(thread) - node->mean_wait) / (int64_t)node->threads.count;
         size_t known = addresses.count;
         map_insert(&addresses, (uint64_t[]){PART(position), wait.address ?: wait.object},
                    2 * sizeof(uint64_t));
@@ -134,4 +135,8 @@ bool node_is_idle(const struct node *node) {
     const struct wait *wait = &node->wait;
     return wait->type == WAIT_EVENTS || wait->type == WAIT_FOR_EVER ||
            wait->purpose == PURPOSE_WORK;
+}
+
+bool node_lacks_ps(const struct node *node) {
+    return node->wait.type == WAIT_RUNNING && node->next && !node->inference;
 }

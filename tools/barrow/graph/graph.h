@@ -11,7 +11,7 @@ struct node {
     struct wait wait;
     struct group threads;  /* its example has the commonest stack */
     size_t stuck, objects; /* how many of them get nowhere; how many addresses they wait on */
-    int64_t longest_wait;
+    int64_t longest_wait, mean_wait;
 
     struct node *next;
     struct group holders;  /* those of `next` that this node waits for */
@@ -36,5 +36,7 @@ struct node *graph_node_of(const struct graph *graph, const struct thread *threa
 bool node_is_stuck(const struct node *node);
 /* Whether it waits as threads do that have nothing to do. */
 bool node_is_idle(const struct node *node);
+/* Whether its threads are ready to run, and wait for the Ps that its holders have. */
+bool node_lacks_ps(const struct node *node);
 /* Makes the longest waiter with the commonest stack the group's example. */
 void group_choose_example(struct group *group);

@@ -5,6 +5,7 @@
 #include "graph/inference.h"
 
 #include "graph/mentions.h"
+#include "graph/purpose.h"
 
 #define SAME_MOMENT (100 * MILLISECOND)
 
@@ -49,7 +50,8 @@ static uint64_t entry_of(const struct snapshot *snapshot, const struct thread *t
     struct map_entry *entry = map_insert(&known, &(uintptr_t){PART(trace)}, sizeof(uintptr_t));
     for (size_t i = trace->depth; !entry->value && i-- > 0;)
         if (!symbols_of_address(&snapshot->modules, trace->addresses[i])->frames[0]->system)
-            entry->value = (void *)unwind_function_start(&snapshot->modules, trace->addresses[i]);
+            entry->value =
+                (void *)unwind_function_at(&snapshot->modules, trace->addresses[i]).start;
     return (uintptr_t)entry->value;
 }
 
@@ -96,7 +98,9 @@ static bool is_credible(const struct node *node, const struct thread *thread,
                         const struct case_against *that) {
     bool is_held_up = that->suspicion == HELD_UP;
     size_t depth = stack_own_depth(node->threads.example->stack);
-    if (that->mentions && that->suspicion != INNOCENT) return true;
+    if (node->wait.type == WAIT_RUNNING) return is_held_up && thread->state > THREAD_RUNNABLE;
+    if (that->mentions && that->suspicion != INNOCENT && (is_exclusive(node) || node->wait.purpose))
+        return true;
     if (is_exclusive(node))
         return that->kinship ? that->suspicion != INNOCENT || that->kinship + 1 >= depth
                              : is_held_up && came_first(node, thread);
@@ -107,7 +111,7 @@ static bool is_credible(const struct node *node, const struct thread *thread,
                    : is_held_up && came_first(node, thread);
     case PURPOSE_ROOM:
     case PURPOSE_RESULT: return is_held_up || (that->suspicion == WORKING && that->kinship);
-    default: return is_held_up && that->kinship && came_first(node, thread);
+    default: return is_held_up && (that->kinship || that->mentions) && came_first(node, thread);
     }
 }
 
@@ -140,8 +144,8 @@ static void infer_edge(const struct graph *graph, struct node *node) {
     struct case_against best = {0};
     struct group holders = {0};
     struct node *chosen = NULL;
-    size_t searches = node->objects == 1 && node_is_stuck(node) && !waiter->language.wait.kind &&
-                              (is_exclusive(node) || node->wait.purpose)
+    size_t searches = node->objects == 1 && node_is_stuck(node) && node->wait.address &&
+                              !waiter->language.wait.kind
                           ? MOST_SEARCHED
                           : 0;
     bool is_tied = false;
@@ -170,8 +174,11 @@ static void infer_edge(const struct graph *graph, struct node *node) {
     node->inference = grounds_of(&best);
 }
 
-static bool lacks_edge(const struct node *node) {
+static bool lacks_edge(const struct graph *graph, const struct node *node) {
     if (node->next || node->wait.owner) return false;
+    if (node->wait.type == WAIT_RUNNING)
+        return looks_show_hot(graph->looks, node->threads.example) &&
+               stack_spins(node->threads.example->stack);
     if (node->wait.type == WAIT_LOCK) return node->stuck > 0;
     if (node->wait.type != WAIT_NOTICE || node->wait.purpose == PURPOSE_WORK) return false;
     return node->wait.purpose || node_is_stuck(node);
@@ -179,7 +186,7 @@ static bool lacks_edge(const struct node *node) {
 
 void infer_edges(struct graph *graph) {
     for (size_t i = 0, inferred = 0; i < graph->count && inferred < MOST_INFERRED; i++) {
-        if (!lacks_edge(&graph->nodes[i])) continue;
+        if (!lacks_edge(graph, &graph->nodes[i])) continue;
         infer_edge(graph, &graph->nodes[i]);
         inferred++;
     }

@@ -18,7 +18,7 @@ static bool is_same_wait(const struct conduct *conduct, const struct thread *thr
                          const struct wait *wait) {
     const struct wait *before = &conduct->wait;
     return wait->type == before->type && wait->object == before->object &&
-           (wait->address == before->address || wait->type == WAIT_NOTICE) &&
+
            (wait_place(thread) == wait_place(conduct->waiting) || wait->object);
 }
 
@@ -107,6 +107,16 @@ static void judge_heat(struct looks *looks, struct conduct *conduct, double *unu
     conduct->running = snapshot_catch_running(looks->all[looks->count - 1], conduct->last) ?: conduct->running ?: conduct->last;
 }
 
+/* A thread that was caught between a timeout and its next try belongs with those that were not. */
+static void put_back_retriers(const struct looks *looks, struct snapshot *snapshot) {
+    for (struct thread *thread = snapshot->threads; thread < snapshot->threads + snapshot->count;
+         thread++) {
+        const struct conduct *conduct = conduct_of(looks, thread);
+        if (thread->state <= THREAD_RUNNABLE && !conduct->is_hot && looks_show_stuck(looks, thread))
+            *thread = *conduct->waiting;
+    }
+}
+
 static bool has_time_for_more(const struct looks *looks, int64_t began) {
     size_t records = (looks->count + 1) * looks->all[0]->count;
     return looks->count < LEAST_LOOKS || (looks->count < MOST_LOOKS && records <= MOST_RECORDS &&
@@ -137,6 +147,8 @@ struct looks *looks_take(struct snapshot *first) {
     if (first->on_barrow && total > looks->cpus && total > 0) visit_conduct(looks, scale, &total);
     interrupt_allow(STOPS_PER_LOOK);
     visit_conduct(looks, judge_heat, NULL);
+    for (size_t i = 0; i < looks->count; i++) put_back_retriers(looks, looks->all[i]);
+    looks->descriptors = descriptors_of(&last->process);
     return looks;
 }
 
@@ -152,7 +164,10 @@ bool looks_show_stuck(const struct looks *looks, const struct thread *thread) {
     if (looks->count == 1) return thread->waited == UNKNOWN_TIME || thread->waited >= LONG_WAIT;
     if (conduct->last_seen_at - conduct->first_seen_at < looks->span / 3) return false;
     if (!conduct->woke) return true;
-    if (conduct->advanced || 2 * conduct->running_looks >= conduct->looks) return false;
+    /* On a busy machine, one that only wakes to try again may often be found ready to run. */
+    bool works = conduct->looks - conduct->running_looks < 2 ||
+                 (2 * conduct->running_looks >= conduct->looks && conduct->cpus >= LEAST_HOT_CPUS);
+    if (conduct->advanced || works) return false;
     /* It wakes, and waits again. That is a timeout if the wait itself shows that nothing came. */
     enum wait_type type = conduct->wait.type;
     if (type == WAIT_FILE || type == WAIT_FAULT) return false;

@@ -3,6 +3,7 @@
 #pragma once
 #include "graph/waits.h"
 #include "target/cgroup.h"
+#include "target/descriptors.h"
 
 enum { MOST_LOOKS = 5 };
 
@@ -28,6 +29,7 @@ struct looks {
     int64_t span;
     double cpus; /* that the process used */
     struct cgroup_limits limits_before, limits_after;
+    struct descriptors descriptors; /* after the last look */
     struct map conduct_by_tid;
 };
 

@@ -3,12 +3,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A lock is usually a field, and code may refer to its structure. A condition's word is 40 bytes
- * in. */
-enum { FIELD_REACH = 48, MOST_CODE = 4096, MOST_FRAMES = 12, MOST_STACK = 16 << 10 };
+/* A lock on the heap is usually a field, and what points at it points at its structure. */
+enum { FIELD_REACH = 160, MOST_CODE = 8192, MOST_FRAMES = 12, MOST_STACK = 16 << 10 };
 
 static bool points_at(uint64_t pointer, uint64_t address, uint64_t reach) {
     return address - pointer <= reach;
+}
+
+/* Whether `place` is a variable that holds a pointer to the structure. */
+static bool holds_pointer(const struct modules *modules, uint64_t place, uint64_t address) {
+    uint64_t pointer = 0;
+    const struct module *module = place % sizeof pointer ? NULL : module_at(modules, place);
+    if (!module || module_is_off_limits(module)) return false;
+    process_read_some(modules->process, place, &pointer, sizeof pointer);
+    return points_at(pointer, address, FIELD_REACH);
 }
 
 /* Instructions are not decoded: four bytes that happen to lead to the variable are too rare to
@@ -16,15 +24,18 @@ static bool points_at(uint64_t pointer, uint64_t address, uint64_t reach) {
 static bool code_mentions(const struct modules *modules, uint64_t place, uint64_t start,
                           uint64_t end) {
     uint8_t code[MOST_CODE];
-    uint64_t from = unwind_function_start(modules, place);
-    if (!from) return false;
-    if (place - from > sizeof code) from = place - sizeof code;
-    size_t size = process_read_some(modules->process, from, code, place - from);
+    struct code_range function = unwind_function_at(modules, place);
+    uint64_t from = place - function.start > MOST_CODE / 2 ? place - MOST_CODE / 2 : function.start;
+    if (!function.start || function.end <= from) return false;
+    size_t size =
+        process_read_some(modules->process, from, code,
+                          function.end - from < MOST_CODE ? function.end - from : MOST_CODE);
     for (size_t i = 0; i + sizeof(int32_t) <= size; i++) {
         int32_t field;
         memcpy(&field, code + i, sizeof field);
         uint64_t relative = from + i + sizeof field + (uint64_t)(int64_t)field;
-        if (points_at(relative, end, end - start) || points_at((uint32_t)field, end, end - start))
+        if (points_at(relative, end, end - start) || points_at((uint32_t)field, end, end - start) ||
+            holds_pointer(modules, relative, end))
             return true;
     }
     return false;
@@ -65,7 +76,7 @@ static bool stack_mentions(const struct process *process, const struct thread *t
 bool thread_mentions(const struct snapshot *snapshot, const struct thread *thread,
                      uint64_t address) {
     if (!thread->trace || thread->trace->depth == 0) return false;
-    if (module_at(&snapshot->modules, address))
-        return frames_mention(&snapshot->modules, thread->trace, address);
-    return stack_mentions(&snapshot->process, thread, address);
+    return frames_mention(&snapshot->modules, thread->trace, address) ||
+           (!module_at(&snapshot->modules, address) &&
+            stack_mentions(&snapshot->process, thread, address));
 }

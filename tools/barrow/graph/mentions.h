@@ -2,7 +2,7 @@
 #pragma once
 #include "report/snapshot.h"
 
-/* Whether a function on its stack has used the variable at `address`, in the code before the place
- * that it has reached; or, for a lock on the heap, whether its stack points there. */
+/* Whether a function on its stack refers to the variable at `address`; or, for a lock on the heap,
+ * whether its stack or a variable that it uses points there. */
 bool thread_mentions(const struct snapshot *snapshot, const struct thread *thread,
                      uint64_t address);

@@ -103,6 +103,7 @@ static enum purpose find_purpose(const struct stack *stack, const char *variable
         if (name_has_word(name, "contended")) return PURPOSE_LOCK;
         if (frame->system) {
             if (own == 0 && name_has_word(name, "future barrier latch")) return PURPOSE_RESULT;
+            if (own == 0 && name_has_word(name, "receiver recv")) return PURPOSE_WORK;
         } else if (!name_has_word(name, PRIMITIVES)) {
             bool is_entry = frame->function == outermost;
             if (!is_entry || own == 0) purpose = purpose_of_name(name);
@@ -119,4 +120,8 @@ enum purpose purpose_of(const struct stack *stack, const char *variable) {
         map_insert(&known, (uintptr_t[]){PART(stack), PART(variable)}, 2 * sizeof(uintptr_t));
     if (!entry->value) entry->value = (void *)(find_purpose(stack, variable) + (uintptr_t)1);
     return (enum purpose)((uintptr_t)entry->value - 1);
+}
+
+bool stack_spins(const struct stack *stack) {
+    return stack_has_word(stack, "yield spin spinlock trylock trywait relax");
 }

@@ -11,3 +11,5 @@ enum purpose purpose_of(const struct stack *stack, const char *variable);
 bool name_has_word(const char *name, const char *words);
 /* The same, for the innermost few functions of the program's and all that they have called. */
 bool stack_has_word(const struct stack *stack, const char *words);
+/* Whether a running thread is only waiting for another, by spinning or yielding. */
+bool stack_spins(const struct stack *stack);

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-enum { DNS_PORT = 53, TRICKLE = 4096 };
+enum { DNS_PORT = 53, FIRST_EPHEMERAL_PORT = 32768, TRICKLE = 4096 };
 
 const char *wait_variable(const struct snapshot *snapshot, const struct thread *thread) {
     uint64_t address = thread->futex.address;
@@ -85,7 +85,9 @@ static struct wait on_socket(const struct thread *thread, const struct socket *s
             socket->peer_port == DNS_PORT || is_resolving(thread->stack) ? WAIT_DNS : WAIT_SERVICE;
         wait.object = PART(socket->peer);
     } else if (socket->protocol != SOCKET_UNIX || socket->role == SOCKET_LISTENING) {
-        wait.type = is_resolving(thread->stack) ? WAIT_DNS : WAIT_EVENTS;
+        /* A server has a port of its choosing. From any other, a question was sent to somebody. */
+        bool asked = socket->protocol == SOCKET_UDP && socket->local_port >= FIRST_EPHEMERAL_PORT;
+        wait.type = is_resolving(thread->stack) ? WAIT_DNS : asked ? WAIT_OTHER : WAIT_EVENTS;
         wait.object = 0;
     }
     return wait;
@@ -108,6 +110,10 @@ static struct wait on_descriptor(const struct thread *thread) {
         wait.type = WAIT_OTHER;
     else if (call->kind == CALL_POLL && call->channel == CHANNEL_NOTHING_POLLED)
         wait.type = WAIT_SLEEP;
+    bool is_epoll = call->kind == CALL_POLL && !polls_few && call->number != SYS_select &&
+                    call->number != SYS_pselect6;
+    if (wait.type == WAIT_EVENTS)
+        wait.address = is_epoll ? (unsigned)call->arg[0] : (unsigned)call->descriptor;
     wait.for_writing = call->for_writing;
     return wait;
 }
@@ -122,6 +128,8 @@ static struct wait for_another_party(const struct thread *thread) {
                call->number == SYS_vfork) {
         wait.type = WAIT_CHILD;
         wait.object = 0;
+    } else if (call->number == SYS_msgrcv || call->number == SYS_mq_timedreceive) {
+        wait.type = WAIT_EVENTS;
     } else if (call_kind_of(call->number) == CALL_FILE) {
         wait.type = WAIT_PIPE; /* it opens a FIFO */
     }
@@ -144,7 +152,9 @@ static struct wait in_call(const struct snapshot *snapshot, const struct thread 
     case CALL_OTHER: break;
     }
     if (!strcmp(thread->wait, "page fault")) return (struct wait){.type = WAIT_FAULT};
-    if (call->number == SYS_sched_yield) return (struct wait){.type = WAIT_RUNNING};
+    /* It may still be in the stop that the look before this one made. */
+    bool is_paused = !strcmp(thread->wait, "stopped") && !snapshot->process.stopped;
+    if (call->number == SYS_sched_yield || is_paused) return (struct wait){.type = WAIT_RUNNING};
     bool is_idle = thread->is_coroutine || !strcmp(thread->wait, "kernel worker");
     return (struct wait){.type = is_idle ? WAIT_EVENTS : WAIT_OTHER, .progress = thread->sleeps};
 }

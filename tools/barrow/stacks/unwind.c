@@ -213,9 +213,11 @@ const struct trace *unwind(struct view *view) {
     return trace;
 }
 
-uint64_t unwind_function_start(const struct modules *modules, uint64_t address) {
+struct code_range unwind_function_at(const struct modules *modules, uint64_t address) {
     static struct view view;
     unw_proc_info_t info;
     view_begin(&view, modules, &(struct barrow_registers){0}, true);
-    return unw_get_proc_info_by_ip(address_space(), address, &info, &view) == 0 ? info.start_ip : 0;
+    if (unw_get_proc_info_by_ip(address_space(), address, &info, &view) != 0)
+        return (struct code_range){0};
+    return (struct code_range){info.start_ip, info.end_ip};
 }

@@ -14,5 +14,5 @@ struct trace {
 
 const struct trace *unwind(struct view *view);
 const struct trace *trace_empty(void);
-/* Where the function that holds the address begins, by its unwind table; or 0. */
-uint64_t unwind_function_start(const struct modules *modules, uint64_t address);
+/* The function that holds the address, by its unwind table; or zeros. */
+struct code_range unwind_function_at(const struct modules *modules, uint64_t address);

@@ -9,8 +9,10 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 
 /* Where a call's first arguments say what it works on. */
 enum operand { NOTHING, DESCRIPTOR, PATH, PATH_AT, CHILD };
@@ -121,6 +123,25 @@ static enum channel channel_at_path(const struct process *process, int descripto
                                     : CHANNEL_NONE;
 }
 
+/* A Unix socket that waits for room in its server's queue has no peer yet, but the call names one.
+ */
+static void name_unix_peer(const struct process *process, struct call *call) {
+    struct sockaddr_un address = {0};
+    int place = call->number == SYS_connect ? 1 : call->number == SYS_sendto ? 4 : 0;
+    if (!place || call->socket->protocol != SOCKET_UNIX || call->socket->peer || !call->arg[place])
+        return;
+    size_t size = (socklen_t)call->arg[place + 1];
+    process_read_some(process, call->arg[place], &address,
+                      size < sizeof address ? size : sizeof address - 1);
+    if (!address.sun_path[0]) address.sun_path[0] = '@';
+    struct socket *dialled = allocate(1, sizeof *dialled);
+    *dialled = *call->socket;
+    dialled->peer = text_clean(address.sun_path);
+    dialled->role = SOCKET_DIALLED;
+    dialled->connecting = call->number == SYS_connect;
+    call->socket = dialled;
+}
+
 static void describe_descriptor(struct mounts *mounts, int descriptor, struct call *call) {
     char path[PATH_MAX];
     call->descriptor = descriptor;
@@ -130,6 +151,7 @@ static void describe_descriptor(struct mounts *mounts, int descriptor, struct ca
         uint64_t inode = strtoull(path + strlen("socket:["), NULL, 10);
         call->channel = CHANNEL_SOCKET;
         call->socket = sockets_find(sockets_of(mounts->process), inode);
+        if (call->socket) name_unix_peer(mounts->process, call);
         call->target =
             call->socket ? socket_description(call->socket) : text_format("socket %" PRIu64, inode);
         return;

@@ -25,6 +25,8 @@ long kernel_call_resumed(long number, const uint64_t arg[6]) {
     return arg[1] > 0 && arg[1] < LOWEST_ADDRESS ? SYS_poll : number;
 }
 
+enum { KERNEL_PF_FORKNOEXEC = 0x40 };
+
 /* "running", "-1 SP PC", or "NUMBER ARG1 ... ARG6 SP PC" */
 bool kernel_thread_call(const struct process *process, pid_t tid, struct kernel_call *call) {
     if (process->core) {
@@ -59,7 +61,14 @@ static bool stat_in_core(const struct core *core, pid_t tid, struct kernel_stat 
 }
 
 bool kernel_thread_stat(const struct process *process, pid_t tid, struct kernel_stat *stat) {
-    enum { PARENT = 4, USER_TIME = 14, SYSTEM_TIME = 15, START_TIME = 22, PROCESSOR = 39 };
+    enum {
+        PARENT = 4,
+        FLAGS = 9,
+        USER_TIME = 14,
+        SYSTEM_TIME = 15,
+        START_TIME = 22,
+        PROCESSOR = 39
+    };
     char text[1024];
     if (process->core) return stat_in_core(process->core, tid, stat);
     if (proc_read_thread(process->pid, tid, "stat", text, sizeof text) <= 0) return false;
@@ -75,6 +84,7 @@ bool kernel_thread_stat(const struct process *process, pid_t tid, struct kernel_
     struct timespec now;
     clock_gettime(CLOCK_BOOTTIME, &now);
     stat->parent = (pid_t)fields[PARENT];
+    stat->is_a_fork = fields[FLAGS] & KERNEL_PF_FORKNOEXEC;
     stat->cpu = (int)fields[PROCESSOR];
     stat->cpu_time = (fields[USER_TIME] + fields[SYSTEM_TIME]) * tick;
     stat->age = now.tv_sec * SECOND + now.tv_nsec - fields[START_TIME] * tick;

@@ -20,6 +20,7 @@ struct kernel_stat {
     char name[16];
     char state; /* as in ps */
     pid_t parent;
+    bool is_a_fork; /* of a first thread: it has executed no program since */
     int cpu;
     int64_t cpu_time, age;
 };

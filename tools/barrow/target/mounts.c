@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "target/proc.h"
 
+#include <libmount.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum { MOST_LINKS = 40 };
@@ -19,50 +19,27 @@ static bool is_served(const char *type) {
     return false;
 }
 
-/* The kernel writes spaces and the like as \040. */
-static char *unescaped(const char *field) {
-    char *path = allocate(strlen(field) + 1, 1), *end = path;
-    while (*field) {
-        if (*field == '\\' && strspn(field + 1, "01234567") >= 3) {
-            *end++ = (char)((field[1] - '0') << 6 | (field[2] - '0') << 3 | (field[3] - '0'));
-            field += 4;
-        } else {
-            *end++ = *field++;
-        }
-    }
-    return path;
-}
-
-/* ID PARENT MAJOR:MINOR ROOT POINT OPTIONS... - TYPE SOURCE OPTIONS */
-static void add_mount(struct mounts *mounts, char *line) {
-    char *fields[5], *type = strstr(line, " - "), *minor;
-    if (!type) return;
-    type += strlen(" - ");
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (!(fields[i] = strsep(&line, " "))) return;
-    type[strcspn(type, " ")] = '\0';
-    unsigned major = (unsigned)strtoul(fields[2], &minor, 10);
-    struct mount *mount = APPEND(mounts->all, mounts->count);
-    mount->id = strtol(fields[0], NULL, 10);
-    mount->device = makedev(major, (unsigned)strtoul(minor + (*minor == ':'), NULL, 10));
-    mount->path = unescaped(fields[4]);
-    mount->name = text_clean(mount->path);
-    mount->type = text_clean(type);
-    mount->served = is_served(type);
-}
-
-void mounts_parse(struct mounts *mounts, FILE *table) {
-    char *line = NULL;
-    for (size_t size = 0; getline(&line, &size, table) > 0;) add_mount(mounts, line);
-    free(line);
-}
-
 void mounts_read(struct mounts *mounts, const struct process *process) {
     *mounts = (struct mounts){.process = process};
-    FILE *table = proc_stream(process->live_tid, "mountinfo");
-    if (!table) return;
-    mounts_parse(mounts, table);
-    fclose(table);
+    FILE *text = proc_stream(process->live_tid, "mountinfo");
+    if (!text) return;
+    struct libmnt_table *table = mnt_new_table();
+    struct libmnt_iter *position = mnt_new_iter(MNT_ITER_FORWARD);
+    if (!table || !position) fail("out of memory");
+    mnt_table_parse_stream(table, text, "mountinfo");
+    for (struct libmnt_fs *each; mnt_table_next_fs(table, position, &each) == 0;) {
+        const char *path = mnt_fs_get_target(each), *type = mnt_fs_get_fstype(each);
+        if (path && type)
+            *APPEND(mounts->all, mounts->count) = (struct mount){.id = mnt_fs_get_id(each),
+                                                                 .device = mnt_fs_get_devno(each),
+                                                                 .path = formatted("%s", path),
+                                                                 .name = text_clean(path),
+                                                                 .type = text_clean(type),
+                                                                 .served = is_served(type)};
+    }
+    mnt_free_iter(position);
+    mnt_unref_table(table);
+    fclose(text);
 }
 
 struct mount *mount_of_descriptor(const struct mounts *mounts, int descriptor) {

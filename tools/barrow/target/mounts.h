@@ -4,8 +4,6 @@
 #include "base/map.h"
 #include "target/process.h"
 
-#include <stdio.h>
-
 struct mount {
     long id;
     dev_t device;
@@ -23,8 +21,6 @@ struct mounts {
 };
 
 void mounts_read(struct mounts *mounts, const struct process *process);
-/* Adds the mounts of a table in the format of /proc/PID/mountinfo. */
-void mounts_parse(struct mounts *mounts, FILE *table);
 
 /* Each may give NULL. */
 struct mount *mount_of_descriptor(const struct mounts *mounts, int descriptor);

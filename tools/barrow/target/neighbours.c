@@ -37,8 +37,12 @@ static void note_descriptors(struct map *holders, pid_t pid) {
         struct stat status;
         snprintf(name, sizeof name, "%d", descriptors[i]);
         ssize_t length = readlinkat(folder, name, link, sizeof link - 1);
-        if (length < 0 || fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+        if (length < 0) continue;
         link[length] = '\0';
+        if (text_starts_with(link, "socket:"))
+            status.st_mode = S_IRUSR | S_IWUSR;
+        else if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
         uintptr_t key = (uintptr_t)text_clean(link);
         if (status.st_mode & S_IRUSR) add_once(pids_in(holders, key, false), pid);
         if (status.st_mode & S_IWUSR) add_once(pids_in(holders, key, true), pid);
@@ -52,9 +56,9 @@ struct pids neighbours_holding(const char *link, bool for_writing) {
     if (holders.count == 0) {
         int *pids;
         size_t count;
-        int64_t end = monotonic_now() + PATIENCE;
+        int64_t end = process_cpu_time(getpid()) + PATIENCE;
         proc_list(0, "", &pids, &count);
-        for (size_t i = 0; i < count && monotonic_now() < end; i++)
+        for (size_t i = 0; i < count && process_cpu_time(getpid()) < end; i++)
             if (pids[i] != getpid()) note_descriptors(&holders, pids[i]);
         free(pids);
     }
@@ -137,7 +141,7 @@ static const char *command_of(pid_t pid) {
 bool neighbour_read(pid_t pid, struct neighbour *neighbour) {
     struct kernel_stat stat = {0};
     kernel_thread_stat(&(struct process){.pid = pid}, pid, &stat);
-    *neighbour =
-        (struct neighbour){text_clean(stat.name), command_of(pid), stat.parent, stat.state};
+    *neighbour = (struct neighbour){text_clean(stat.name), command_of(pid), stat.parent, stat.state,
+                                    stat.is_a_fork};
     return stat.state;
 }

@@ -9,7 +9,7 @@ struct pids {
 };
 
 /* What a descriptor's link in /proc says, cleaned: "pipe:[4026]", "socket:[4027]" or a path. The
- * first call reads every process's descriptors, for a second at most. */
+ * first call reads every process's descriptors, for a second of CPU time at most. */
 struct pids neighbours_holding(const char *link, bool for_writing);
 struct pids neighbours_children_of(pid_t parent);
 /* Who holds a lock on the file, or 0. */
@@ -20,7 +20,8 @@ pid_t neighbours_known_as(const struct process *process, pid_t inner);
 struct neighbour {
     const char *name, *command;
     pid_t parent;
-    char state; /* as in ps */
+    char state;     /* as in ps */
+    bool is_a_fork; /* it has executed no program since it was forked */
 };
 
 /* False if there is no such process. */

@@ -51,10 +51,13 @@ static void parse_internet(struct socket *socket, const char *const fields[]) {
 }
 
 static void parse_unix(struct socket *socket, const char *const fields[]) {
-    enum { FLAGS = 3, INODE = 6, PATH };
+    enum { FLAGS = 3, TYPE, STATE, INODE, PATH };
     socket->inode = strtoull(fields[INODE], NULL, 10);
     socket->local = *fields[PATH] ? text_clean(fields[PATH]) : NULL;
-    if (strtoul(fields[FLAGS], NULL, 16) & UNIX_ACCEPTS) socket->role = SOCKET_LISTENING;
+    /* A named socket for datagrams is a server's, as syslog's is. */
+    bool takes_datagrams = socket->local && strtol(fields[TYPE], NULL, 16) == SOCK_DGRAM;
+    if (takes_datagrams || strtoul(fields[FLAGS], NULL, 16) & UNIX_ACCEPTS)
+        socket->role = SOCKET_LISTENING;
 }
 
 /* Connections that nobody holds any longer may be most of a busy machine's table. */

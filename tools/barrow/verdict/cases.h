@@ -7,6 +7,10 @@
 /* Fewer threads than this waiting for one thing are no crowd. */
 enum { LEAST_CROWD = 4 };
 
+/* A limit that keeps threads from running explains every other symptom. One that the process has
+ * filled comes after whatever filled it. */
+enum { LIMIT_WEIGHT = 1 << 30, CONSEQUENCE_WEIGHT = 1 };
+
 struct case_made {
     struct diagnosis diagnosis;
     uintptr_t crowd, root; /* cases that agree in either are the same trouble; never 0 */

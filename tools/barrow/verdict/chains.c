@@ -3,6 +3,7 @@
 #include "verdict/endings.h"
 
 #include "base/text.h"
+#include "graph/purpose.h"
 #include "report/causes.h"
 #include "report/describe.h"
 #include "verdict/queues.h"
@@ -45,6 +46,18 @@ static struct ending ending_at_holder(const struct trouble *trouble) {
     return ending;
 }
 
+static struct ending ending_in_retries(const struct trouble *trouble) {
+    const struct node *root = trouble->root;
+    if (root->threads.count < LEAST_CROWD || !node_is_stuck(root) ||
+        !stack_has_word(root->threads.example->stack, "retry retries retrying backoff reconnect"))
+        return (struct ending){0};
+    return (struct ending){.kind = "retrying",
+                           .text = ", which by its name is a wait between tries. None of them has "
+                                   "succeeded while watched.",
+                           .advice = "Find out which call fails, in the program's log or with "
+                                     "strace -f -Z. Give up after a few tries."};
+}
+
 static struct ending ending_in_kernel(const struct trouble *trouble) {
     if (!trouble->has_queue && !(trouble->count >= LEAST_CROWD && node_is_stuck(trouble->root)))
         return (struct ending){0};
@@ -68,6 +81,9 @@ static struct ending ending_of(const struct trouble *trouble) {
     case WAIT_FILE: return ending_at_file(trouble);
     case WAIT_FAULT: return ending_at_fault(trouble);
     case WAIT_OTHER: return ending_in_kernel(trouble);
+    case WAIT_SLEEP:
+        if (!trouble->has_queue) return ending_in_retries(trouble);
+        break;
     case WAIT_LOCK:
     case WAIT_NOTICE:
         if (!node_is_idle(trouble->root)) return ending_at_nobody(trouble);
@@ -79,11 +95,13 @@ static struct ending ending_of(const struct trouble *trouble) {
 
 /* "It is held by", up to the holders' names. */
 static const char *lead_from(const struct node *node) {
-    bool is_lock = node->wait.type == WAIT_LOCK || node->wait.purpose == PURPOSE_LOCK;
+    bool is_lock = node->wait.type == WAIT_LOCK || node->wait.type == WAIT_RUNNING ||
+                   node->wait.purpose == PURPOSE_LOCK;
     const char *among = is_lock && node->holders.count > 1 ? " one of" : "";
-    if (node->wait.type == WAIT_RUNNING) return "The Ps are held by";
+    if (node_lacks_ps(node)) return "The Ps are held by";
     if (node->wait.type == WAIT_JOIN) return "That is";
     if (!node->inference) return is_lock ? "It is held by" : "That is being worked on by";
+    if (!is_lock && !node->wait.purpose) return "They are inferred to depend on";
     const char *verb = node->wait.purpose == PURPOSE_ROOM     ? "be emptied by"
                        : node->wait.purpose == PURPOSE_RESULT ? "come from"
                                                               : "be held by";
@@ -93,7 +111,7 @@ static const char *lead_from(const struct node *node) {
 static void add_threads(const struct graph *graph, struct diagnosis *diagnosis,
                         const struct node *from, const struct node *node,
                         const struct group *threads) {
-    const char *who = words_who(threads), *doing = words_doing(graph, node, threads);
+    const char *who = words_who(graph, threads), *doing = words_doing(graph, node, threads);
     struct link *link =
         link_add(diagnosis, threads, words_heading(graph, threads),
                  threads->example->call.socket ? describe_target(graph->snapshot, threads->example)
@@ -159,7 +177,7 @@ static void add_deadlock(const struct graph *graph, const struct tree *tree, str
     const struct link *last =
         diagnosis->link_count ? &diagnosis->chain[diagnosis->link_count - 1] : NULL;
     bool is_told = last && is_member(&before(entrance)->holders, last->threads.example);
-    const char *first = words_who(is_told ? &last->threads : &node->holders);
+    const char *first = words_who(graph, is_told ? &last->threads : &node->holders);
     do {
         if (is_told && node->next == entrance) break;
         add_threads(graph, diagnosis, diagnosis->link_count ? node : NULL, node->next,

@@ -30,19 +30,22 @@ static struct ending with_absent_owner(const struct trouble *trouble) {
     } else {
         ending.text =
             text_format(". Its holder, thread %d, has exited without unlocking it.", owner);
+        struct neighbour self;
+        if (!process->core && neighbour_read(process->pid, &self) && self.is_a_fork)
+            ending.text = text_format(". Its holder, thread %d, has exited without unlocking it, "
+                                      "or held it when this process was forked.",
+                                      owner);
         ending.advice = "Unlock on every path out of a thread, or use a robust mutex.";
     }
     return ending;
 }
 
-/* Whether some other thread is at work, or could be given the work that these wait for. */
+/* Whether some other thread may be at work on what these wait for. An idle one would have begun. */
 static bool others_could_help(const struct trouble *trouble) {
     const struct graph *graph = trouble->graph;
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
         enum wait_type type = node->wait.type;
-        if (node->root == trouble->root || type == WAIT_FOR_EVER || type == WAIT_JOIN ||
-            type == WAIT_EVENTS)
-            continue;
+        if (node->root == trouble->root || type == WAIT_JOIN || node_is_idle(node)) continue;
         if (node->wait.purpose == PURPOSE_RESULT && node_is_stuck(node)) continue;
         if (type == WAIT_RUNNING || node->threads.count > 1) return true;
     }
@@ -54,6 +57,10 @@ struct ending ending_at_nobody(const struct trouble *trouble) {
     bool is_stuck = node_is_stuck(root);
     if (root->wait.type == WAIT_LOCK && root->wait.owner && is_stuck)
         return with_absent_owner(trouble);
+    struct ending ending = {0};
+    if (root->wait.type == WAIT_NOTICE && is_stuck && trouble->has_queue)
+        ending = ending_at_event_loop(trouble);
+    if (ending.kind) return ending;
     if (root->wait.purpose == PURPOSE_RESULT && is_stuck && root->threads.count > 1 &&
         !others_could_help(trouble))
         return (struct ending){.kind = "no_progress",

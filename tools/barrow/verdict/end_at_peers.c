@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-#define SLOW_ANSWER (500 * MILLISECOND)
+#define SLOW_ANSWER (300 * MILLISECOND) /* the mean age of calls that take twice as long */
 
 enum { LEAST_SLOW_CALLS = 8, LEAST_SILENT_CLIENTS = 20, LEAST_RESTING_CLIENTS = 100 };
 
@@ -53,6 +53,20 @@ static const char *server_behind(const struct trouble *trouble, const struct soc
     return pid ? text_format(" It is served by %s.", follow_process(trouble, pid, ending)) : "";
 }
 
+/* Our own port has served others, and so would serve these calls if any worker were free. */
+static bool calls_itself(const struct trouble *trouble, const struct socket *socket) {
+    const struct descriptors *ours = &trouble->graph->looks->descriptors;
+    const struct socket *listener = sockets_listener_for(trouble->graph->snapshot->sockets, socket);
+    bool listens = false;
+    size_t accepted = 0;
+    for (size_t i = 0; listener && i < ours->socket_count; i++) {
+        listens |= ours->sockets[i]->inode == listener->inode;
+        accepted +=
+            ours->sockets[i]->role == SOCKET_ACCEPTED && ours->sockets[i]->local == socket->peer;
+    }
+    return listens && listener->unread && 2 * accepted >= trouble->root->threads.count;
+}
+
 struct ending ending_at_service(const struct trouble *trouble) {
     const struct node *root = trouble->root;
     const struct socket *socket = trouble->threads->example->call.socket;
@@ -61,12 +75,20 @@ struct ending ending_at_service(const struct trouble *trouble) {
     bool is_dns = root->wait.type == WAIT_DNS, is_stuck = node_is_stuck(root);
     bool is_owed = !socket || root->wait.for_writing || 2 * tally.asked >= count;
     bool is_slow =
-        root->longest_wait >= SLOW_ANSWER && (count >= LEAST_SLOW_CALLS || trouble->has_queue);
+        root->mean_wait >= SLOW_ANSWER && (count >= LEAST_SLOW_CALLS || trouble->has_queue);
+    bool is_ignored = tally.unread || tally.retransmitting || (socket && socket->connecting);
     /* One thread that listens to a peer for hours is ordinary, unless it keeps others waiting. */
-    if (!trouble->has_queue && !(is_owed ? (is_stuck && trouble_matters(trouble)) || is_slow
-                                         : is_stuck && count >= LEAST_SLOW_CALLS))
+    if (!trouble->has_queue &&
+        !(is_owed ? (is_stuck && (trouble_matters(trouble) || is_ignored)) || is_slow
+                  : is_stuck && count >= LEAST_SLOW_CALLS))
         return (struct ending){0};
 
+    if (is_stuck && socket && calls_itself(trouble, socket))
+        return (struct ending){.kind = "deadlock",
+                               .text = ", which is this process's own port. Its workers are all "
+                                       "waiting for it, so none is left to accept their calls.",
+                               .advice = "Call the code directly rather than through the port, or "
+                                         "serve such calls from a pool of their own."};
     struct ending ending = {.kind = is_dns ? "dns" : is_stuck ? "hung_peer" : "slow_peer"};
     const char *state = "does not answer";
     if (!is_stuck)
@@ -123,4 +145,44 @@ struct ending ending_at_client(const struct trouble *trouble) {
                             are_silent ? "no whole request" : "nothing"),
         .advice =
             "Set an idle timeout on client connections, and limit how many one client may open."};
+}
+
+static bool has_a_reader(const struct graph *graph, const char *peer) {
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        if (node->wait.type == WAIT_SERVICE && node->wait.object == PART(peer)) return true;
+    return false;
+}
+
+struct ending ending_at_event_loop(const struct trouble *trouble) {
+    const struct looks *looks = trouble->graph->looks;
+    struct map counts = {0};
+    const struct socket *worst = NULL;
+    size_t most = 0;
+    for (size_t i = 0; i < looks->descriptors.socket_count; i++) {
+        const struct socket *socket = looks->descriptors.sockets[i];
+        int64_t quiet = socket_quiet_for(socket);
+        bool is_owed = socket->sent &&
+                       (socket->sent_at > socket->received_at || !socket->received) &&
+                       quiet >= looks->span;
+        if (socket->role != SOCKET_DIALLED || socket->protocol != SOCKET_TCP ||
+            !(is_owed || socket->connecting))
+            continue;
+        struct map_entry *entry = map_insert(&counts, &socket->peer, sizeof socket->peer);
+        entry->value = (void *)((size_t)entry->value + 1);
+        if ((size_t)entry->value > most) most = (size_t)entry->value, worst = socket;
+    }
+    map_clear(&counts);
+    if (!worst || has_a_reader(trouble->graph, worst->peer)) return (struct ending){0};
+    struct ending ending = {
+        .kind = "hung_peer",
+        .text = text_format(". They are inferred to depend on %s, which does not answer on %s that "
+                            "an event loop watches.",
+                            worst->peer, text_count(most, "connection")),
+        .advice =
+            text_format("Check the service at %s, and give calls to it a timeout.", worst->peer)};
+    link_add(&ending.beyond, NULL,
+             text_format("%s without an answer", text_count(most, "connection")),
+             socket_description(worst))
+        ->inferred = true;
+    return ending;
 }

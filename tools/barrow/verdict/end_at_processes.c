@@ -9,12 +9,12 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#define LONG_WAIT (500 * MILLISECOND)
+#define LONG_WAIT (300 * MILLISECOND)
 
 static bool is_held_up(const struct trouble *trouble) {
     const struct node *root = trouble->root;
     return trouble->has_queue || (trouble_matters(trouble) && node_is_stuck(root)) ||
-           (root->threads.count >= 2 * LEAST_CROWD && root->longest_wait >= LONG_WAIT);
+           (root->threads.count >= 2 * LEAST_CROWD && root->mean_wait >= LONG_WAIT);
 }
 
 static pid_t other_end_of(const struct snapshot *snapshot, const struct call *call) {

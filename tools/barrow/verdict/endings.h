@@ -26,6 +26,8 @@ struct ending ending_at_child(const struct trouble *trouble);
 struct ending ending_at_file_lock(const struct trouble *trouble);
 struct ending ending_at_file(const struct trouble *trouble);
 struct ending ending_at_fault(const struct trouble *trouble);
+/* For threads that no thread works for, if a peer owes an answer on a socket that none waits on. */
+struct ending ending_at_event_loop(const struct trouble *trouble);
 /* For a lock or notice that leads to no thread. */
 struct ending ending_at_nobody(const struct trouble *trouble);
 

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-#define LEAST_CPUS 0.02
+#define LEAST_CPUS 0.005
 
 /* A hog is one thread, but matters as much as a small crowd. */
 enum { HOG_WEIGHT = 10 };
@@ -24,7 +24,7 @@ static void count_spins(const struct looks *looks, const struct thread *thread, 
         const struct thread *sight = snapshot_find(looks->all[i], thread->own_tid);
         if (!sight || !sight->stack->depth) continue;
         hogs->sights++;
-        hogs->spins += stack_has_word(sight->stack, "yield spin spinlock trylock trywait relax");
+        hogs->spins += stack_spins(sight->stack);
     }
 }
 
@@ -34,8 +34,8 @@ static void add_hogs(const struct graph *graph, struct hogs *hogs, struct cases 
     const struct thread *thread = hogs->threads.example;
     bool spins = 2 * hogs->spins > hogs->sights;
     const char *text =
-        text_format("%s %s %s%s", words_who(&hogs->threads), words_agree(count, "uses", "use"),
-                    words_cpus(hogs->cpus), words_where(thread));
+        text_format("%s %s %s%s", words_who(graph, &hogs->threads),
+                    words_agree(count, "uses", "use"), words_cpus(hogs->cpus), words_where(thread));
     const char *rest = hogs->demand > 1.5 * hogs->cpus
                            ? text_format(", and would use %s if there were more to be had",
                                          words_cpus(hogs->demand))

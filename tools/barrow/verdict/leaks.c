@@ -105,8 +105,8 @@ static void consider(const struct graph *graph, const struct node *node, struct 
     const char *reason = why_forgotten(node, &history);
     if (!grows && !reason) return;
 
-    const char *crowd =
-        text_format("%s %s", words_who(&node->threads), words_doing(graph, node, &node->threads));
+    const char *crowd = text_format("%s %s", words_who(graph, &node->threads),
+                                    words_doing(graph, node, &node->threads));
     const char *text = text_format("Leak: %s.", crowd);
     if (grows)
         text = text_format(
@@ -117,7 +117,7 @@ static void consider(const struct graph *graph, const struct node *node, struct 
     if (history.newest >= 0)
         text = text_format("%s The oldest is %s old, and the newest %s.", text,
                            text_duration(history.oldest), text_duration(history.newest));
-    if (thread->created_by)
+    if (thread->created_by && *describe_innermost(thread->created_by))
         text = text_format("%s They were created by %s.", text,
                            describe_stack(thread->created_by, 120));
     struct case_made *made = case_add(cases, "leak", count, text,

@@ -9,9 +9,6 @@
 #include <signal.h>
 #include <string.h>
 
-/* A limit explains every other symptom. */
-enum { LIMIT_WEIGHT = 1 << 30 };
-
 static void add_limit(const struct graph *graph, struct cases *cases, const char *kind,
                       const char *target, const char *text, const char *advice) {
     struct case_made *made =
@@ -54,16 +51,34 @@ static void find_crash(const struct graph *graph, struct cases *cases) {
          each < graph->snapshot->threads + graph->snapshot->count; each++)
         if (each->kernel_tid == process->core->threads[0].tid && !victim.count)
             group_add(&victim, each);
-    const char *text =
-        victim.count ? text_format("%s was%s", words_who(&victim), words_where(victim.example))
-                     : NULL;
+    const char *text = victim.count ? text_format("%s was%s", words_who(graph, &victim),
+                                                  words_where(victim.example))
+                                    : NULL;
     add_limit(graph, cases, "crashed", NULL,
               text_format("The process ended on signal %d (%s)%s%s.", signal, strsignal(signal),
                           text ? " while " : "", text ?: ""),
               "Open the core in gdb to see that thread's variables.");
     struct case_made *made = &cases->all[cases->count - 1];
     if (text) link_add(&made->diagnosis, &victim, text, NULL);
-    if (signal == SIGABRT) made->weight = 1;
+    if (signal == SIGABRT) made->weight = CONSEQUENCE_WEIGHT;
+}
+
+static void find_descriptor_limit(const struct graph *graph, struct cases *cases) {
+    const struct descriptors *descriptors = &graph->looks->descriptors;
+    if (!descriptors->limit || descriptors->count < descriptors->limit) return;
+    size_t hung_up = 0;
+    for (size_t i = 0; i < descriptors->socket_count; i++)
+        hung_up += descriptors->sockets[i]->hung_up;
+    add_limit(
+        graph, cases, "descriptor_limit", NULL,
+        text_format(
+            "The process has all the %s that it may, so it cannot accept, connect or open. Of "
+            "them, %s are network or Unix sockets%s.",
+            text_count(descriptors->limit, "descriptor"), text_number(descriptors->socket_count),
+            hung_up ? text_format(", and the peers of %s have hung up", text_number(hung_up)) : ""),
+        "Look in /proc/PID/fd for what is never closed, or raise the limit (ulimit -n, or "
+        "LimitNOFILE= in systemd).");
+    cases->all[cases->count - 1].weight = CONSEQUENCE_WEIGHT;
 }
 
 void find_limits(const struct graph *graph, struct cases *cases) {
@@ -86,12 +101,13 @@ void find_limits(const struct graph *graph, struct cases *cases) {
                         "threads that ask for more.",
                         after->short_of_memory, text_number((uint64_t)after->most_memory >> 20)),
             "Raise memory.high (MemoryHigh= in systemd), or find what uses the memory.");
+    find_descriptor_limit(graph, cases);
     if (!after->out_of_tasks) return;
-    /* What fills the cgroup with threads is the cause, so this comes after it. */
+
     add_limit(
         graph, cases, "task_limit", text_format("%s/pids.max", after->out_of_tasks),
         text_format("Cgroup %s has all the %s that it may, so no thread or process can start.",
                     after->out_of_tasks, text_count((uint64_t)after->most_tasks, "task")),
         "Raise pids.max (TasksMax= in systemd), or use fewer threads.");
-    cases->all[cases->count - 1].weight = 1;
+    cases->all[cases->count - 1].weight = CONSEQUENCE_WEIGHT;
 }

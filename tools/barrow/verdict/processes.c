@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-enum { MOST_STEPS = 4, MOST_THREADS = 32 };
+enum { MOST_STEPS = 4, MOST_THREADS = 32, LONGEST_NAME = 15 };
 
 pid_t other_holder_of(const struct process *process, const char *link, bool for_writing) {
     struct pids holders = neighbours_holding(link, for_writing);
@@ -83,7 +83,8 @@ static const char *follow(const struct trouble *trouble, pid_t pid, struct endin
                          : other.state == 'Z' ? (struct doing){"has exited", 0, 0}
                                               : doing_of(pid);
     /* A program that has executed is known by its command; one that was forked may have a name. */
-    bool by_command = strstr(other.command, other.name) || !*other.name;
+    bool by_command =
+        *other.command && (!other.is_a_fork || !*other.name || strlen(other.name) == LONGEST_NAME);
     const char *text = text_format("\"%s\" (pid %d)", by_command ? other.command : other.name, pid);
     link_add(&ending->beyond, NULL, text_format("%s %s", text, doing.text ?: "is another process"),
              NULL)

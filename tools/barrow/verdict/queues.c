@@ -3,8 +3,10 @@
 #include "graph/inference.h"
 #include "verdict/cases.h"
 
-#define LONG_FOR_LOCK (250 * MILLISECOND)
-#define LONG_FOR_NOTICE (500 * MILLISECOND)
+#include <string.h>
+
+#define LONG_FOR_LOCK (120 * MILLISECOND)
+#define LONG_FOR_NOTICE (300 * MILLISECOND)
 
 enum { LEAST_BRIEF_QUEUE = 8, MID_REQUEST_DEPTH = 3 };
 
@@ -43,22 +45,25 @@ static bool takes_turns_idling(const struct graph *graph, const struct node *nod
 static enum queue at_lock(const struct graph *graph, const struct node *node) {
     bool is_crowd = node->threads.count >= LEAST_CROWD;
     if (takes_turns_idling(graph, node)) return QUEUE_NONE;
-    if (node_is_stuck(node) && (is_crowd || (node->wait.owner && graph->looks->count > 1)))
+    /* A lock that records no holder may be in use as a signal, but an rwlock is not. */
+    const char *kind = node->threads.example->futex.kind;
+    bool is_held = node->wait.owner || (kind && !strcmp(kind, "rwlock"));
+    if (node_is_stuck(node) && (is_crowd || (is_held && graph->looks->count > 1)))
         return QUEUE_CLEAR;
-    if (is_crowd && node->longest_wait >= LONG_FOR_LOCK) return QUEUE_CLEAR;
+    if (is_crowd && node->mean_wait >= LONG_FOR_LOCK) return QUEUE_CLEAR;
     return is_always_there(graph, node) ? QUEUE_FAINT : QUEUE_NONE;
 }
 
 enum queue queue_at(const struct graph *graph, const struct node *node) {
-    if (node->wait.type == WAIT_RUNNING && node->next && node->threads.count >= LEAST_CROWD)
-        return QUEUE_CLEAR;
+    if (node_lacks_ps(node)) return node->threads.count >= LEAST_CROWD ? QUEUE_CLEAR : QUEUE_NONE;
+    if (node->wait.type == WAIT_RUNNING) return node->next ? QUEUE_CLEAR : QUEUE_NONE;
     if (node->wait.type == WAIT_LOCK) return at_lock(graph, node);
     if (node->wait.type != WAIT_NOTICE || node_is_idle(node) || node->threads.count < LEAST_CROWD)
         return QUEUE_NONE;
     if (takes_turns_idling(graph, node)) return QUEUE_NONE;
     if (!node->wait.purpose)
         return node_is_stuck(node) && is_mid_request(graph, node) ? QUEUE_CLEAR : QUEUE_NONE;
-    if (node_is_stuck(node) || node->longest_wait >= LONG_FOR_NOTICE) return QUEUE_CLEAR;
+    if (node_is_stuck(node) || node->mean_wait >= LONG_FOR_NOTICE) return QUEUE_CLEAR;
     return node->wait.purpose != PURPOSE_RESULT && is_always_there(graph, node) ? QUEUE_FAINT
                                                                                 : QUEUE_NONE;
 }

@@ -1,7 +1,9 @@
 #include "verdict/verdict.h"
 
+#include "base/text.h"
 #include "verdict/cases.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum { MOST_DIAGNOSES = 8 };
@@ -97,7 +99,7 @@ struct verdict verdict_of(struct snapshot *snapshot) {
     }
     find_limits(&graph, &limits);
     /* Threads that are kept from running look as if they were stuck, or never waited. */
-    bool is_held_back = limits.count && limits.all[0].weight > 1;
+    bool is_held_back = limits.count && limits.all[0].weight == LIMIT_WEIGHT;
     if (!is_held_back) {
         add_lasting(by_look, looks->count, &cases);
         find_hogs(&graph, &symptoms);
@@ -112,5 +114,7 @@ struct verdict verdict_of(struct snapshot *snapshot) {
     for (size_t i = 0; i < cases.count && i < MOST_DIAGNOSES; i++)
         *APPEND(verdict.all, verdict.count) = cases.all[i].diagnosis;
     if (verdict.count == 0) *APPEND(verdict.all, verdict.count) = health_of(&graph);
+    for (struct diagnosis *each = verdict.all; each < verdict.all + verdict.count; each++)
+        each->text = text_format("%c%s", toupper((unsigned char)*each->text), each->text + 1);
     return verdict;
 }

@@ -13,33 +13,37 @@ const char *words_agree(size_t count, const char *one, const char *many) {
     return count == 1 ? one : many;
 }
 
-const char *words_who(const struct group *group) {
-    if (group->count != 1) return text_count(group->count, "thread");
-    return text_format("\"%s\" (thread %d)", text_shortened(group->example->name, LONGEST_NAME),
-                       group->example->tid);
+const char *words_who(const struct graph *graph, const struct group *group) {
+    const struct thread *thread = group->example;
+    const char *name = thread->name == graph->snapshot->process.name
+                           ? NULL
+                           : text_shortened(thread->name, LONGEST_NAME);
+    if (group->count == 1)
+        return name ? text_format("\"%s\" (thread %d)", name, thread->tid)
+                    : text_format("thread %d", thread->tid);
+    /* Where they run none of the program's code, only their names say whose they are. */
+    if (!name || *describe_innermost(thread->stack)) return text_count(group->count, "thread");
+    return text_format("%s %s \"%s\"", text_count(group->count, "thread"),
+                       group->names_differ ? "such as" : "named", name);
 }
 
-/* The program's own named functions, innermost first; failing those, any with a name. */
+/* The program's own named functions, innermost first; failing those, an address in it. */
 static const char *function_of(const struct stack *stack, size_t skipped) {
-    const char *last = NULL, *library = NULL;
+    const char *last = NULL;
     for (size_t i = 0; i < stack->depth; i++) {
         const struct frame *frame = stack->frames[i];
-        if (frame->system && frame->named && !frame->is_note && !last && !library)
-            library = frame->function;
         if (frame->system || !frame->named || frame->function == last) continue;
         last = frame->function;
         if (skipped-- == 0) return text_shortened(describe_function(last), LONGEST_NAME);
     }
-    if (last || skipped) return NULL;
-    if (*describe_innermost(stack)) return describe_innermost(stack);
-    return library ? text_shortened(describe_function(library), LONGEST_NAME) : NULL;
+    return last || skipped || !*describe_innermost(stack) ? NULL : describe_innermost(stack);
 }
 
 /* The innermost function is often only a wrapper, so its caller is named too if there is room. */
 const char *words_where(const struct thread *thread) {
     const char *function = function_of(thread->stack, 0), *caller = function_of(thread->stack, 1);
     if (!function) return "";
-    if (!caller || strlen(function) + strlen(caller) > LONGEST_NAME)
+    if (!caller || strstr(caller, "lambda") || strlen(function) + strlen(caller) > LONGEST_NAME)
         return text_format(" in %s", function);
     return text_format(" in %s under %s", function, caller);
 }
@@ -152,8 +156,10 @@ const char *words_doing(const struct graph *graph, const struct node *node,
                         const struct group *group) {
     size_t count = group->count;
     const char *where = words_where(group->example);
+    if (node_lacks_ps(node)) return text_format("%s for a P", words_agree(count, "waits", "wait"));
     if (node->wait.type == WAIT_RUNNING)
-        return node->next ? text_format("%s for a P", words_agree(count, "waits", "wait"))
+        return node->next ? text_format("%s%s, burning CPU, for a lock",
+                                        words_agree(count, "spins", "spin"), where)
                           : text_format("%s%s", words_agree(count, "runs", "run"), where);
     if (node->wait.type == WAIT_SLEEP)
         return text_format("%s%s", words_agree(count, "sleeps", "sleep"), where);
@@ -168,7 +174,7 @@ const char *words_doing(const struct graph *graph, const struct node *node,
 
 const char *words_heading(const struct graph *graph, const struct group *group) {
     const struct thread *thread = group->example;
-    const char *who = words_who(group);
+    const char *who = words_who(graph, group);
     if (thread->state == THREAD_RUNNING || thread->state == THREAD_RUNNABLE)
         return text_format("%s %s", who, thread->wait);
     const char *text = text_format("%s in %s", who, describe_call(thread));

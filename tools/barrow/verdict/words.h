@@ -5,7 +5,7 @@
 /* One or the other, to agree with `count`. */
 const char *words_agree(size_t count, const char *one, const char *many);
 /* `200 threads`, or `"compactor" (thread 4026)` */
-const char *words_who(const struct group *group);
+const char *words_who(const struct graph *graph, const struct group *group);
 /* " in borrow_connection under handle_request", or "" if there is no stack. */
 const char *words_where(const struct thread *thread);
 /* "mutex ledger", "127.0.0.1:5432": what the node's threads wait for, or NULL. */
