@@ -6,6 +6,9 @@
 for mode in native active; do
     why $mode hog 3
     shows '^CPU hog: 3 ' burn_cpu
+    barrow dump --all --json "$PID"
+    holds 'sum(g["cpu_seconds"] > 0.01 for g in j["groups"] if g["tids"] != [j["pid"]]) == 3'
+    holds 'min(j["groups"], key=lambda g: g["cpu_seconds"])["tids"] == [j["pid"]]'
     why $mode loaded 64
     shows '^Healthy'
 done

@@ -47,11 +47,21 @@ static void put_frames(json_object *object, const struct stack *stack) {
         json_object_object_add(object, key, json_object_get(value));
 }
 
-static int64_t cpu_time_of(const struct group *group) {
-    int64_t total = 0;
-    for (size_t i = 0; i < group->count; i++)
-        if (__builtin_add_overflow(total, group->members[i]->cpu_time, &total)) return UNKNOWN_TIME;
-    return total;
+/* barrow samples how long each G has a P, which includes page faults and time that the kernel gave
+ * to others. The times are scaled so as not to exceed what the process has used. */
+static double cpu_scale_of(const struct snapshot *snapshot) {
+    double total = 0;
+    for (size_t i = 0; snapshot->on_barrow && i < snapshot->count; i++)
+        total += (double)snapshot->threads[i].cpu_time;
+    return snapshot->cpu_time >= 0 && total > (double)snapshot->cpu_time
+               ? (double)snapshot->cpu_time / total
+               : 1;
+}
+
+static int64_t cpu_time_of(const struct group *group, double scale) {
+    double total = 0;
+    for (size_t i = 0; i < group->count; i++) total += scale * (double)group->members[i]->cpu_time;
+    return total < (double)INT64_MAX ? (int64_t)total : UNKNOWN_TIME;
 }
 
 static void put_language(json_object *object, const struct snapshot *snapshot,
@@ -67,7 +77,7 @@ static void put_language(json_object *object, const struct snapshot *snapshot,
 }
 
 static void put_group(json_object *object, const struct snapshot *snapshot,
-                      const struct group *group) {
+                      const struct group *group, double cpu_scale) {
     const struct thread *thread = group->example;
     put_number(object, "count", group->count);
     put_text(object, "name", thread->name);
@@ -76,7 +86,9 @@ static void put_group(json_object *object, const struct snapshot *snapshot,
              thread->is_coroutine ? describe_call(thread) : call_name(thread->call.number));
     put_text(object, "target", describe_target(snapshot, thread));
     put_seconds(object, "seconds", thread->waited);
-    put_seconds(object, "cpu_seconds", cpu_time_of(group));
+    put_seconds(object, "cpu_seconds",
+                snapshot->process.core && !snapshot->on_barrow ? UNKNOWN_TIME
+                                                               : cpu_time_of(group, cpu_scale));
     put_stack(object, thread->stack);
     put_frames(object, thread->stack);
     put_text(object, "created_by", describe_stack(thread->created_by, SIZE_MAX));
@@ -91,7 +103,8 @@ static void put_group(json_object *object, const struct snapshot *snapshot,
 
 json_object *dump_document(const struct snapshot *snapshot, const struct groups *groups) {
     json_object *document = json_of_snapshot(snapshot), *array = put_array(document, "groups");
+    double cpu_scale = cpu_scale_of(snapshot);
     for (size_t i = 0; i < groups->count; i++)
-        put_group(push_object(array), snapshot, &groups->all[i]);
+        put_group(push_object(array), snapshot, &groups->all[i], cpu_scale);
     return document;
 }
