@@ -33,6 +33,7 @@ for mode in native active; do
     shows post_entry 'Saved at .* UTC.*, because .* The process had ended'
     barrow why --json flight
     holds "j['pid'] == $PID and j['state'] == '$mode' and j['verdict']['kind'] != 'healthy' and j['saved']['ended']"
+    expect "states in the history" "$mode" "$(grep -hoP '"state": ?"\K\w+' flight/*/history-* | sort -u)"
     barrow dump flight
     shows 'post_entry \(grow.c' 'await_work \(grow.c'
 done

@@ -119,13 +119,23 @@ static enum activity activity_of_call(long number, const uint64_t arg[6], bool o
     }
 }
 
+/* A G that sleeps in a page fault has told nobody, so its record says that it runs. In another
+ * pid namespace, finding its kernel thread would cost too much. */
+static bool is_in_page_fault(const struct process *process, const struct barrow_g *g) {
+    struct kernel_call call;
+    return !process->stopped && process->inner_pid == process->pid &&
+           kernel_thread_call(process, g->m_tid, &call) && !call.running && call.number == NO_CALL;
+}
+
 static void count_g(void *context, uint64_t address, const struct barrow_g *g) {
     (void)address;
     struct tally *tally = context;
     struct member member = {
         .tid = g->tid, .cpu_time = (int64_t)(g->cpu_time & INT64_MAX), .waited = UNKNOWN_TIME};
-    if (g->state == BARROW_G_RUNNING || g->state == BARROW_G_RUNNABLE) {
-        member.activity = g->state == BARROW_G_RUNNING ? ACTIVITY_RUNNING : ACTIVITY_RUNNABLE;
+    if (g->state == BARROW_G_RUNNING) {
+        member.activity = is_in_page_fault(tally->process, g) ? ACTIVITY_FILE : ACTIVITY_RUNNING;
+    } else if (g->state == BARROW_G_RUNNABLE) {
+        member.activity = ACTIVITY_RUNNABLE;
     } else {
         bool on_disk = g->state == BARROW_G_IN_CALL && g->bound >= BARROW_BOUND_OTHER_FILES;
         member.activity = g->state == BARROW_G_WAITING && g->wait == BARROW_WAIT_QUEUE

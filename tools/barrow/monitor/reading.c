@@ -2,26 +2,63 @@
 
 #include "target/proc.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 /* Fields of /proc/PID/stat. */
-enum { FIRST = 4, USER = 14, SYSTEM = 15, THREADS = 20, START = 22, RESIDENT = 24, STACK = 28 };
+enum {
+    FIRST = 4,
+    FLAGS = 9,
+    USER = 14,
+    SYSTEM = 15,
+    THREADS = 20,
+    START = 22,
+    RESIDENT = 24,
+    STACK = 28,
+    PENDING = 31
+};
+enum { FLAG_EXITING = 4 };
+
+static bool read_fields(pid_t pid, uint64_t fields[PENDING + 1], char *state) {
+    char text[1024];
+    char *rest = proc_read(pid, "stat", text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
+    if (!rest || strlen(rest) < 4) return false;
+    *state = rest[2];
+    rest += 3;
+    for (int i = FIRST; i <= PENDING; i++) fields[i] = strtoull(rest, &rest, 10);
+    return true;
+}
+
+/* The kernel takes a while to end many threads, and meanwhile the process would seem to have left
+ * barrow and to be shrinking. It ends them by marking each with SIGKILL. */
+static bool is_being_killed(const struct process *process) {
+    int *tids;
+    size_t count, doomed = 0;
+    process_list_threads(process, &tids, &count);
+    for (; doomed < count; doomed++) {
+        uint64_t fields[PENDING + 1];
+        char state;
+        if (read_fields(tids[doomed], fields, &state) && !(fields[FLAGS] & FLAG_EXITING) &&
+            !(fields[PENDING] & 1 << (SIGKILL - 1)))
+            break;
+    }
+    free(tids);
+    return doomed == count;
+}
 
 /* False if the process has exited, or its pid is another's by now. */
 static bool read_totals(struct reading *reading) {
-    char text[1024];
-    uint64_t fields[STACK + 1];
-    if (proc_read(reading->process.pid, "stat", text, sizeof text) <= 0) return false;
-    char *rest = strrchr(text, ')');
-    if (!rest || strlen(rest) < 4) return false;
-    char state = rest[2];
-    rest += 3;
-    for (int i = FIRST; i <= STACK; i++) fields[i] = strtoull(rest, &rest, 10);
-    /* The first thread may have exited before the others. */
-    if ((state == 'Z' || state == 'X') && fields[THREADS] <= 1) return false;
+    uint64_t fields[PENDING + 1];
+    char state;
+    if (!read_fields(reading->process.pid, fields, &state)) return false;
+    /* The first thread may have exited before the others, or one that executes a program may have
+     * taken its place meanwhile. */
+    if (fields[FLAGS] & FLAG_EXITING && is_being_killed(&reading->process) &&
+        (!read_fields(reading->process.pid, fields, &state) || fields[FLAGS] & FLAG_EXITING))
+        return false;
     if (reading->start_tick && reading->start_tick != fields[START]) return false;
 
     struct timespec now;
