@@ -120,11 +120,12 @@ static const char *text_of_need(const struct forecast *forecast) {
     const char *text = text_format("%s now, and about %s on barrow.",
                                    text_number(forecast->load.threads), text_number(need->total));
     if (need->locked)
-        text = text_format("%s %s changed their own priority, affinity, credentials or sandbox, "
-                           "and would each keep one.",
-                           text, text_number(need->locked));
+        text = text_format("%s A thread that changes its own priority, affinity, credentials or "
+                           "sandbox keeps one, and it has %s.",
+                           text, text_count(need->locked, "such thread"));
     if (need->blocked)
-        text = text_format("%s %s are in calls that hold one.", text, text_number(need->blocked));
+        text = text_format("%s Calls that barrow cannot park hold %s.", text,
+                           text_number(need->blocked));
     return text;
 }
 

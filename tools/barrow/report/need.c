@@ -1,9 +1,11 @@
 #include "report/need.h"
 
 #include "target/calls.h"
+#include "target/cgroup.h"
 #include "target/kernel_thread.h"
 #include "target/own_state.h"
 
+#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -11,11 +13,17 @@
 /* Where the automatic bound starts; and sysmon, the netpoller's M and the first kernel thread. */
 enum { FIRST_IO_BOUND = 256, OWN_THREADS = 3, MOST_LOOKED_AT = 1000 };
 
+/* By the library's rule. */
 static size_t default_ps(const struct process *process) {
+    enum { FEWEST_BY_QUOTA = 2 };
     cpu_set_t cpus;
     if (process->core || sched_getaffinity(process->live_tid, sizeof cpus, &cpus) != 0)
         sched_getaffinity(0, sizeof cpus, &cpus);
-    return (size_t)CPU_COUNT(&cpus) < BARROW_MAX_PS ? (size_t)CPU_COUNT(&cpus) : BARROW_MAX_PS;
+    double count = fmin(CPU_COUNT(&cpus), BARROW_MAX_PS);
+    struct cgroup_limits limits = cgroup_limits_of(process);
+    for (size_t i = 0; i < limits.quota_count; i++)
+        count = fmin(count, fmax(ceil(limits.quotas[i].cpus), FEWEST_BY_QUOTA));
+    return (size_t)fmax(count, 1);
 }
 
 /* Which bound a thread's call would count against: a mount's, then that of calls whose mount is
