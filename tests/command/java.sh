@@ -17,7 +17,7 @@ for state in native active; do
     launcher=()
     [[ $state == native ]] || launcher=("$BARROW" run --)
     start_ready "${launcher[@]}" "$JAVA" "${options[@]}" -cp "$CLASSES" Waits
-    agrees "$state" "$PID"
+    comes_to_agree "$state"
     # A thread that runs has left no record of its last frame.
     sees_it_spin() {
         barrow dump --folded "$PID"
@@ -27,6 +27,6 @@ for state in native active; do
     eventually "the stack of the thread that spins" sees_it_spin
     touch stop
     barrow dump "$PID"
-    shows '"wants accounts": futex[^"]* on monitor of Waits.accounts, held by (G|thread) [0-9]+ "holds accounts"'
+    shows '"wants accounts":[^"]* on monitor of Waits.accounts, held by (G|thread) [0-9]+ "holds accounts"'
     cores_agree "$state"
 done

@@ -10,7 +10,7 @@ for state in native active; do
     launcher=()
     [[ $state == native ]] || launcher=("$BARROW" run --)
     start_ready "${launcher[@]}" "$python" "$LANGUAGES/waits.py"
-    agrees "$state" "$PID"
+    comes_to_agree "$state"
     barrow dump "$PID"
     shows '"wants plain": futex[^"]* on threading.Lock plain, held by (G|thread) [0-9]+ "holds plain"'
     cores_agree "$state"

@@ -6,7 +6,7 @@
 need_right_to_attach
 LANGUAGES=$SOURCE/tests/command/languages
 
-# agrees STATE PID|CORE: with what the program has written of itself.
+# agrees STATE CORE: with what the program has written of itself.
 agrees() {
     barrow dump --all --json "$2"
     expect_silence "dump $2"
@@ -16,7 +16,14 @@ agrees() {
 
 has_settled() {
     barrow dump --all --json "$PID"
+    expect_silence dump
     python3 "$LANGUAGES/agree.py" truth out 2>err
+}
+
+# comes_to_agree STATE: once every thread of $PID has reached its wait.
+comes_to_agree() {
+    eventually "the dump to agree with the language's own account" has_settled
+    holds "j['state'] == '$1'"
 }
 
 # cores_agree STATE: ends $PID.
@@ -25,7 +32,7 @@ cores_agree() {
     kill -STOP "$PID"
     eventually "the stop" grep -q '^State:.T' "/proc/$PID/status"
     kill -CONT "$PID"
-    eventually "the threads to wait again" has_settled
+    comes_to_agree "$1"
     if [[ ${GCORE:-} ]]; then
         save_core
         agrees "$1" core

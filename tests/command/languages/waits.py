@@ -101,7 +101,7 @@ def start_writers():
 
 def write_truth():
     frames = sys._current_frames()
-    with open("truth", "w", encoding="utf-8") as truth:
+    with open("truth.new", "w", encoding="utf-8") as truth:
         for thread in threading.enumerate():
             if thread.name not in expected:
                 continue
@@ -112,17 +112,20 @@ def write_truth():
                              f"({os.path.basename(code.co_filename)}:{frame.f_lineno})")
                 frame = frame.f_back
             print(thread.name, *expected[thread.name], *stack, sep="\t", file=truth)
+    os.rename("truth.new", "truth")
 
 
-def settle():
-    """Until no thread has moved for a while."""
+def follow_threads():
+    """Writes the truth again whenever a thread has moved."""
     before = None
     while True:
         time.sleep(0.2)
         now = {ident: (frame.f_code, frame.f_lasti) for ident, frame in
                sys._current_frames().items() if ident != threading.get_ident()}
-        if now == before:
-            return
+        if now != before:
+            write_truth()
+        if not before:
+            print("ready", flush=True)
         before = now
 
 
@@ -154,10 +157,7 @@ def main():
     start("future", future.result, "result", "Future", "busy_0")
     start_imports()
     start_writers()
-    settle()
-    write_truth()
-    print("ready", flush=True)
-    time.sleep(3600)
+    follow_threads()
 
 
 main()

@@ -74,6 +74,6 @@ const struct stack *java_read_thread(struct java *java, const struct native_thre
         return NULL;
     }
     thread->is_housekeeper = tends_references(&frames);
-    if (native->futex) thread->wait = java_wait_of(java, found, &frames, native);
+    thread->wait = java_wait_of(java, found, &frames, native);
     return java_frames_weave(&frames, native);
 }

@@ -228,6 +228,9 @@ struct language_wait java_wait_of(struct java *java, uint64_t thread,
     uint32_t status = peek32(java_field(layout, holder, "threadStatus"));
     uint64_t entering = peek64(thread + layout->thread_entering),
              waiting = peek64(thread + layout->thread_waiting);
+    /* One of a monitor's waiters wakes now and then to look at it, and is waiting all the same. */
+    if (!native->futex && (!entering || owner_of(java, entering) == native->own_tid))
+        return (struct language_wait){0};
     /* A wait that no Java code asked for is the machine's own. */
     if (!entering && !(status & (PARKED | SLEEPING)) &&
         !text_starts_with(frames->calls[0]->shown->function, "java.lang.Object.wait")) {

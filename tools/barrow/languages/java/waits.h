@@ -1,4 +1,4 @@
-/* What a Java thread that sleeps on a futex is waiting for. */
+/* What a Java thread is waiting for. */
 #pragma once
 #include "languages/java/frames.h"
 #include "languages/java/threads.h"
