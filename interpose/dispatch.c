@@ -1,5 +1,6 @@
 /* Leads a system call to its handler, and the handler's result back to the scheduler. */
 #include "interpose/interpose.h"
+#include "interpose/proc/proc.h"
 #include "interpose/process/process.h"
 #include "interpose/table.h"
 
@@ -51,6 +52,7 @@ struct g *interpose_call(struct g *g) {
     const struct call_kind *kind = call_kind_find(t);
     t->call = (struct call){
         .kind = kind, .handler = kind->handler, .until = NEVER, .clock = CLOCK_MONOTONIC};
+    if (UNLIKELY(PEEK(proc_views)) && proc_view_claims(t)) t->call.handler = call_proc_view;
     if (UNLIKELY(PEEK(t->filter))) seccomp_judge(t);
     g->exact = false;
     g->vector_extent = vector_extent_of(t);

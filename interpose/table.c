@@ -4,7 +4,6 @@
 #include "interpose/futex/futex.h"
 #include "interpose/io/io.h"
 #include "interpose/memory/memory.h"
-#include "interpose/proc/proc.h"
 #include "interpose/process/process.h"
 #include "interpose/state/state.h"
 #include "interpose/task/request.h"
@@ -30,8 +29,6 @@ static const char names[CALL_COUNT][24] = {
 INLINE const struct call_kind *call_kind_find(const struct thread *t) {
     static const struct call_kind unknown = {.handler = call_may_wait};
     static const struct call_kind request = {.handler = call_request};
-    static const struct call_kind view = {.handler = call_proc_view};
-    if (UNLIKELY(PEEK(proc_views)) && proc_view_claims(t)) return &view;
     unsigned long number = (unsigned long)number_of(t);
     if (LIKELY(number < CALL_COUNT && kinds[number].handler)) return &kinds[number];
     return number == SYS_barrow_request ? &request : &unknown;

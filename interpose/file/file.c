@@ -119,8 +119,7 @@ static void place_find(struct thread *t, struct place *place) {
 
 /* True if that has settled the call. */
 static bool place_is_special(struct thread *t, struct place *place, long *result) {
-    const char *path = place->path;
-    if (text_skip(&path, "/proc/")) return proc_files_call(t, place->path, result);
+    if (proc_may_hold(place->path) && proc_files_call(t, result)) return true;
     if (place->bound) return false;
     *result = hidden_fd_is(place->directory) ? -EBADF : call_may_wait(t);
     return true;
@@ -153,6 +152,7 @@ long call_path(struct thread *t) {
 long call_chdir(struct thread *t) {
     long result = number_of(t) == SYS_fchdir ? call_file(t) : call_path(t);
     if (result == 0) mounts_directory_changed(number_of(t) == SYS_chroot);
+    if (result == 0) proc_follow_directory(t);
     return result;
 }
 

@@ -2,7 +2,7 @@
 #include "interpose/process/process.h"
 #include "interpose/state/credentials.h"
 #include "interpose/state/state.h"
-#include "runtime/core/poke.h"
+#include "runtime/core/remote_call.h"
 
 #include <sys/prctl.h>
 
@@ -41,7 +41,7 @@ static long get_tid_address(struct thread *t) {
 
 /* The first M lasts as long as the process. */
 static long on_first_m(struct thread *t) {
-    return poke_remote_call(ms.first, SYS_prctl, arguments_of(t));
+    return remote_call(ms.first, SYS_prctl, arguments_of(t));
 }
 
 static long change_privilege(struct thread *t) { return credentials_change(t, arguments_of(t)); }

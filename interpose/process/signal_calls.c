@@ -2,6 +2,7 @@
 #include "interpose/fd/fd.h"
 #include "interpose/process/process.h"
 #include "interpose/state/credentials.h"
+#include "interpose/task/tcb.h"
 
 long call_sigpending(struct thread *t) {
     const uint64_t *a = arguments_of(t);
@@ -107,6 +108,7 @@ static uint64_t opposites_of(int signal) {
 static long send_to_thread(struct thread *t, int tid, const siginfo_t *info) {
     int signal = info->si_signo;
     if (signal < 0 || signal > SIGNALS) return -EINVAL;
+    tid = tcb_tid_meant(t, tid);
     if (signal == SIGKILL || signal == SIGSTOP)
         return tid_in_kernel(tid) < 0 ? -ESRCH : sys(SYS_tkill, m_self()->tid, signal);
     uint64_t opposites = opposites_of(signal);

@@ -1,7 +1,7 @@
 /* The program's actions. The kernel's table mirrors them, with barrow's handler in place of the
  * program's, and for signals that an M never blocks. */
 #include "interpose/signal/signal.h"
-#include "runtime/core/poke.h"
+#include "runtime/core/remote_call.h"
 
 enum { FLAG_RESTORER = 0x04000000, FLAG_EXPOSE_TAGBITS = 0x800 };
 
@@ -68,6 +68,13 @@ void actions_adopt(void) {
 
 uint64_t actions_ignored(void) { return actions.ignored; }
 
+uint64_t actions_set_to_ignore(void) {
+    uint64_t set = 0;
+    for (int signal = 1; signal <= SIGNALS; signal++)
+        if (action_peek(signal).handler == (uintptr_t)SIG_IGN) set |= SIGNAL_BIT(signal);
+    return set;
+}
+
 void actions_copy(struct action all[SIGNALS + 1]) {
     lock(&actions.lock);
     memcpy(all, actions.all, sizeof actions.all);
@@ -96,7 +103,7 @@ void actions_show_ignored(bool show) {
     }
     unlock(&actions.lock);
     /* Pokes may have been discarded meanwhile, and any remote call makes up for them. */
-    if (any && !show) poke_remote_call(NULL, SYS_getpid, (uint64_t[6]){0});
+    if (any && !show) remote_call_all(SYS_getpid, (uint64_t[6]){0});
 }
 
 struct action action_peek(int signal) {

@@ -37,6 +37,17 @@ int child_parent(int pid) {
     return (int)(entry >> 32) == pid ? (int)entry : forking;
 }
 
+/* The first thread takes over from a parent that has exited. */
+void children_visit(int tid, void (*visit)(int pid, void *), void *argument) {
+    for (size_t i = 0; i < PARENTS; i++) {
+        uint64_t entry = children.parents[i];
+        int pid = (int)(entry >> 32), parent = (int)entry;
+        if (pid && (parent == tid || (tid == runtime.pid && tid_in_kernel(parent) < 0)) &&
+            sys(SYS_waitid, P_PID, pid, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0)
+            visit(pid, argument);
+    }
+}
+
 static struct list *list_for(int pid) {
     return pid ? &children.for_one[(unsigned)pid % LISTS] : &children.for_any;
 }

@@ -176,6 +176,8 @@ bool signal_take_from_kernel(uint64_t set, siginfo_t *info) {
     return set && sys(SYS_rt_sigtimedwait, &set, info, &(struct timespec){0}, sizeof set) > 0;
 }
 
+uint64_t signals_held(void) { return process.held.set; }
+
 uint64_t signals_in_kernel(void) {
     uint64_t set = 0;
     sys(SYS_rt_sigpending, &set, sizeof set);

@@ -70,7 +70,8 @@ static inline uint64_t m_mask(int how, uint64_t set) {
 extern _Atomic uint64_t signals_handled;
 void actions_adopt(void);
 void actions_copy(struct action all[SIGNALS + 1]);
-uint64_t actions_ignored(void);
+uint64_t actions_ignored(void); /* by default too */
+uint64_t actions_set_to_ignore(void);
 struct action action_peek(int signal);
 struct action action_of(struct thread *t, int signal); /* which is being delivered to that thread */
 bool action_ignores(int signal, const struct action *action);
@@ -144,6 +145,8 @@ long signal_hold(const siginfo_t *info, int preferred);
 
 /* For a fault: if the G blocks or ignores it, it kills. */
 void signal_force(struct thread *t, const siginfo_t *info);
+
+uint64_t signals_held(void);
 
 /* What the kernel has for the process, or for the calling M. */
 uint64_t signals_in_kernel(void);
@@ -248,6 +251,7 @@ void timers_answer_flush(void); /* for sysmon, after each signal that it receive
 void child_begins(struct thread *t);
 void child_has_begun(const struct thread *t, long pid);
 int child_parent(int pid); /* the tid of the thread that started it, or 0 */
+void children_visit(int tid, void (*visit)(int pid, void *), void *argument);
 
 /* A waiter names the child whose end it awaits, or else 0. */
 void child_waiter_join(struct thread *t, int pid);

@@ -1,10 +1,11 @@
 /* glibc has every thread repeat a set-id call: it signals the others, waits for their handlers, and
  * then makes the call itself. Ms are not Gs, and a second setuid(0) can change more than the first,
- * so the first call of such a round goes to every M, and the rest are given its result. */
+ * so the first call of such a round goes to every M, and the rest are given its result. Only
+ * the last waits for the Ms, one of which may be stalled. */
 #include "interpose/state/credentials.h"
 
 #include "interpose/state/state.h"
-#include "runtime/core/poke.h"
+#include "runtime/core/remote_call.h"
 
 #include <linux/capability.h>
 
@@ -27,12 +28,15 @@ static long change_everywhere(struct thread *t) {
     lock(&set_id_round.lock);
     if (!set_id_round.decided || set_id_round.number != number_of(t)) {
         set_id_round.number = number_of(t);
-        set_id_round.result = poke_remote_call(NULL, number_of(t), arguments_of(t));
+        set_id_round.result = remote_call_all(number_of(t), arguments_of(t));
     }
     if (set_id_round.leader == tid_of(t)) set_id_round.leader = 0;
     set_id_round.decided = set_id_round.leader;
     long result = set_id_round.result;
+    bool is_last = !set_id_round.leader;
     unlock(&set_id_round.lock);
+    remote_call_serve(m_self());
+    if (is_last) remote_call_await_all();
     return result;
 }
 
@@ -71,7 +75,11 @@ static bool may_look(const struct thread *t) {
 
 long credentials_change(struct thread *t, const uint64_t a[6]) {
     long number = number_of(t);
-    if (gs_count() == 1) return poke_remote_call(NULL, number, a);
+    if (gs_count() == 1) {
+        long result = remote_call_all(number, a);
+        remote_call_await_all();
+        return result;
+    }
     if (number == SYS_prctl || number == SYS_setgroups || !may_look(t) || thread_has_state(t))
         return thread_change_state(t, BARROW_LOCK_STATE, a);
     return change_if_different(t, a);

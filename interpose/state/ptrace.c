@@ -1,7 +1,7 @@
 /* A tracer is a kernel thread. A G that attaches is locked. A child that asks to be traced gets the
  * M that forked it, which its G has long left, so requests about it go there as remote calls. */
 #include "interpose/state/state.h"
-#include "runtime/core/poke.h"
+#include "runtime/core/remote_call.h"
 
 #include <sys/ptrace.h>
 
@@ -49,7 +49,7 @@ static long request_of_tracer(struct thread *t) {
     long result = -ESRCH;
     for (int i = 0, count = tracers_of(t, tracers); i < count && result == -ESRCH; i++) {
         result = tracers[i] == m_self() ? call_quick(t)
-                                        : poke_remote_call(tracers[i], SYS_ptrace, arguments_of(t));
+                                        : remote_call(tracers[i], SYS_ptrace, arguments_of(t));
         if (i && result != -ESRCH) bring_forward((struct parent){tid_of(t), tracers[i]});
     }
     return result;

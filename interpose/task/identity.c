@@ -1,7 +1,7 @@
 /* Which thread is which: ids, names, and where it was created. */
 #include "interpose/arch/program.h"
 #include "interpose/task/task.h"
-#include "runtime/core/poke.h"
+#include "runtime/core/remote_call.h"
 
 #include <linux/prctl.h>
 
@@ -60,7 +60,7 @@ bool thread_name_set(int tid, const char *name, size_t length) {
     if (t) memcpy(t->g.record.name, kept, sizeof kept);
     if (t) thread_unlock(t);
     if (t && tid == runtime.pid)
-        poke_remote_call(ms.first, SYS_prctl, (uint64_t[6]){PR_SET_NAME, (uintptr_t)kept});
+        remote_call(ms.first, SYS_prctl, (uint64_t[6]){PR_SET_NAME, (uintptr_t)kept});
     return t;
 }
 

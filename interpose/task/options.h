@@ -17,6 +17,7 @@ static inline bool range_has(struct address_range range, uintptr_t address) {
 struct creation {
     uintptr_t frame; /* the wrapper's frame pointer */
     uintptr_t start_routine;
+    uintptr_t addressee; /* the pthread_t, while pthread_sigqueue runs */
 };
 
 struct rseq_registration {

@@ -129,6 +129,7 @@ struct thread {
     struct stack *fresh_stack; /* for the thread that it is creating */
     _Atomic uint32_t bell;     /* moves when one of its waiting coroutines may be ready */
     uint32_t tid_holds;
+    _Atomic int shown_tid;     /* the M's that glibc last took for its own; see tcb.h */
     _Atomic bool has_resource; /* is locked for BARROW_LOCK_RESOURCE, with or without `tid_holds` */
     uint64_t timer_slack;      /* 0: the M's */
 };

@@ -37,6 +37,52 @@ bool tcb_is_join_word(uintptr_t word, uint32_t value) {
     return tid > 0 && is_word_of(tid, word);
 }
 
+static _Atomic bool some_tid_was_shown PER_PROCESS;
+
+struct search {
+    const struct thread *caller;
+    uintptr_t addressee;
+    int shown_tid, best_tid, best_rank;
+};
+
+/* pthread_kill and pthread_cancel still have the pthread_t in a register. */
+static bool is_in_register(const struct thread *t, uint64_t value) {
+    uint64_t words[sizeof t->g.record.registers / sizeof(uint64_t)];
+    memcpy(words, &t->g.record.registers, sizeof words);
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (words[i] == value) return true;
+    return false;
+}
+
+static bool rank_candidate(struct g *g, void *argument) {
+    struct search *search = argument;
+    int shown_tid = thread_of(g)->shown_tid;
+    if (!shown_tid) return false;
+    bool is_named = g != &search->caller->g && is_in_register(search->caller, g->record.fs_base);
+    int rank = 4 * (g->record.fs_base == search->addressee) + 2 * is_named +
+               (shown_tid == search->shown_tid);
+    if (rank > search->best_rank) {
+        search->best_rank = rank;
+        search->best_tid = g->record.tid;
+    }
+    return false;
+}
+
+int tcb_tid_meant(struct thread *t, int tid) {
+    uintptr_t site = registers_pc(registers_of(t));
+    if (tid >= G_TID_FIRST || tid == runtime.pid || !some_tid_was_shown || !is_in_glibc(site) ||
+        range_has(interpose.glibc.syscall_function, site))
+        return tid;
+    struct search search = {t, thread_creation().addressee, tid, tid, 0};
+    gs_visit(rank_candidate, &search);
+    return search.best_tid;
+}
+
 void tcb_set_tid(int tid) {
+    struct thread *t = thread_of(m_self()->current);
+    if (tid != tid_of(t)) {
+        if (!PEEK(some_tid_was_shown)) some_tid_was_shown = true;
+        t->shown_tid = tid;
+    }
     copy_out(cpu_thread_pointer() + (uintptr_t)interpose.glibc.tid_offset, &tid, sizeof tid);
 }

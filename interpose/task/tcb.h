@@ -14,3 +14,7 @@ bool tcb_is_join_word(uintptr_t word, uint32_t value);
 
 /* Has glibc take that id for the current thread's. */
 void tcb_set_tid(int tid);
+
+/* glibc may have read another thread's tid while that showed its M's, and that M may have served
+ * other threads since. Returns the tid of the thread that the G's call means. */
+int tcb_tid_meant(struct thread *t, int tid);

@@ -3,6 +3,7 @@
 #include "runtime/base/policy.h"
 #include "runtime/base/pool.h"
 #include "runtime/core/p.h"
+#include "runtime/core/remote_call.h"
 #include "runtime/core/sysmon_identity.h"
 
 #include <linux/futex.h>
@@ -141,6 +142,7 @@ static struct m *start(void (*function)(struct m *), struct g *owner, bool held)
             m->made_by_sysmon = m_self() == ms.sysmon;
             m->has_private_state = owner && !m_is_clean(m_self());
             sys(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof all);
+            remote_call_serve(m_self());
             tid = m_clone(CLONE_OWN_THREAD, m->stack_top, &m->alive, function, m);
             sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
         }
@@ -194,12 +196,12 @@ void m_abandon_first(void) {
 static NORETURN void exit_and_unlock(struct m *m) {
     ASSERT(m != ms.first && !m->p);
     ms.leaving++;
+    remote_call_serve(m);
     list_remove(&ms.all, &m->link);
     list_append(&ms.exited, &m->link);
     for (int i = 0; i < BARROW_COUNTER_COUNT; i++) ms.counters[i] += m->counters[i];
     for (int i = 0; i < BARROW_WAIT_COUNT; i++) ms.waiting[i] += m->waiting[i];
     unlock(&ms.lock);
-    /* Only now, since a remote call waits for its signal to be handled, and holds that lock. */
     sys(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){~0UL}, NULL, sizeof(uint64_t));
     sysmon_wake();
     for (;;) sys(SYS_exit, 0);

@@ -84,6 +84,7 @@ struct m {
     bool idle;                                    /* on sched.idle_ms; sched.lock */
     struct link idle_link;
     struct remote_call *_Atomic remote_call;
+    _Atomic bool owes_call_for_all;
 
     /* While it runs a G without a P; without_p.lock. */
     struct alone {

@@ -7,17 +7,9 @@
 #include "runtime/core/poke.h"
 
 #include "runtime/core/park.h"
-
-#include <linux/futex.h>
+#include "runtime/core/remote_call.h"
 
 enum { OF_THE_CALL = SHUT | MAY_RESTART | EVICTED };
-
-struct remote_call {
-    long number;
-    const uint64_t *arguments;
-    _Atomic long result;
-    _Atomic uint32_t outstanding;
-};
 
 static void send(struct m *m) {
     /* Through a stale pointer it may be an M that has no thread yet. Nobody would clear the marks.
@@ -53,20 +45,10 @@ bool poke_evict(struct m *m) {
     return true;
 }
 
-static long make_remote_call(const struct remote_call *remote_call) {
-    const uint64_t *a = remote_call->arguments;
-    return sys(remote_call->number, a[0], a[1], a[2], a[3], a[4], a[5]);
-}
-
 void poke_received(struct m *m) {
     uint32_t door = atomic_fetch_and(&m->door, OF_THE_CALL);
     if (door & PREEMPT) m->preempt = true;
-    struct remote_call *remote_call =
-        PEEK(m->remote_call) ? atomic_exchange(&m->remote_call, NULL) : NULL;
-    if (!remote_call) return;
-    remote_call->result = make_remote_call(remote_call);
-    if (--remote_call->outstanding == 0)
-        sys(SYS_futex, &remote_call->outstanding, FUTEX_WAKE_PRIVATE, 1);
+    remote_call_serve(m);
 }
 
 static COLD void await_poke(struct m *m) {
@@ -87,29 +69,4 @@ void poke_shut_door(struct m *m, bool may_restart) {
 
 void poke_open_door(struct m *m) {
     if (atomic_fetch_and(&m->door, ~(uint32_t)(OF_THE_CALL | PREEMPT)) & PREEMPT) m->preempt = true;
-}
-
-long poke_remote_call(struct m *m, long number, const uint64_t arguments[6]) {
-    struct remote_call remote_call = {number, arguments, -ESRCH, 0};
-    struct m *self = m_self();
-    lock(&ms.lock); /* one at a time, and no M starts without its effect */
-    long own_result = !m || m == self ? make_remote_call(&remote_call) : 0;
-    if (own_result >= 0) {
-        FOR_EACH (other, &ms.all, struct m, link) {
-            if (other == self || (m && other != m)) continue;
-            remote_call.outstanding++;
-            other->remote_call = &remote_call;
-            send(other);
-        }
-    }
-    struct timespec patience = timespec_of(POKE_LOST_AFTER);
-    for (uint32_t left; (left = remote_call.outstanding);) {
-        if (sys(SYS_futex, &remote_call.outstanding, FUTEX_WAIT_PRIVATE, left, &patience) !=
-            -ETIMEDOUT)
-            continue;
-        FOR_EACH (other, &ms.all, struct m, link)
-            if (other->remote_call) send(other);
-    }
-    unlock(&ms.lock);
-    return !m || m == self ? own_result : remote_call.result;
 }

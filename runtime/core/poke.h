@@ -29,8 +29,3 @@ void poke_again(struct m *m);
 /* Bracket a real call that a stray poke could cut short. */
 void poke_shut_door(struct m *m, bool may_restart);
 void poke_open_door(struct m *m);
-
-/* A remote call has one M, or all for NULL, make a system call for its effect on that kernel
- * thread. Returns the result of that one, or of the caller, which goes first and whose failure
- * stops the rest. */
-long poke_remote_call(struct m *m, long number, const uint64_t arguments[6]);

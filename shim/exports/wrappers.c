@@ -16,7 +16,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             void *(*run)(void *), void *argument) {
     FIND_NEXT(pthread_create);
     state_wake();
-    creation = (struct creation){(uintptr_t)__builtin_frame_address(0), (uintptr_t)run};
+    creation = (struct creation){(uintptr_t)__builtin_frame_address(0), (uintptr_t)run, 0};
     int result = next(thread, attributes, run, argument);
     creation = (struct creation){0};
     return result;
@@ -25,9 +25,19 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 EXPORTED int thrd_create(thrd_t *thread, thrd_start_t run, void *argument) {
     FIND_NEXT(thrd_create);
     state_wake();
-    creation = (struct creation){(uintptr_t)__builtin_frame_address(0), (uintptr_t)run};
+    creation = (struct creation){(uintptr_t)__builtin_frame_address(0), (uintptr_t)run, 0};
     int result = next(thread, run, argument);
     creation = (struct creation){0};
+    return result;
+}
+
+/* It wakes nothing; see tcb_tid_meant. */
+EXPORTED int pthread_sigqueue(pthread_t thread, int signal, const union sigval value) {
+    FIND_NEXT(pthread_sigqueue);
+    uintptr_t outer = creation.addressee;
+    creation.addressee = thread;
+    int result = next(thread, signal, value);
+    creation.addressee = outer;
     return result;
 }
 

@@ -16,6 +16,9 @@ exports=(
     # It is faster than glibc's.
     swapcontext
 
+    # It reads the id of a thread that may be using such a mutex.
+    pthread_sigqueue
+
     # They may install a seccomp filter.
     prctl syscall
 

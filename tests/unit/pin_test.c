@@ -1,5 +1,6 @@
 /* Gs that are locked to their Ms, and what becomes of those Ms. */
 #include "runtime/core/poke.h"
+#include "runtime/core/remote_call.h"
 #include "runtime/sched/pin.h"
 #include "tests/unit/stage.h"
 
@@ -230,9 +231,10 @@ static void check_errand_done(struct actor *self) {
 
 static enum step send_errand(struct actor *self) {
     if (self->round++ < 10) return actor_nap(self, 100 * MICROSECOND);
-    CHECK(poke_remote_call(NULL, SYS_prctl, (uint64_t[6]){PR_SET_TIMERSLACK, ODD_SLACK}) == 0);
-    CHECK(poke_remote_call(ms.sysmon, SYS_prctl, (uint64_t[6]){PR_GET_TIMERSLACK}) == ODD_SLACK);
-    CHECK(poke_remote_call(ms.first, SYS_gettid, (uint64_t[6]){0}) == runtime.pid);
+    CHECK(remote_call_all(SYS_prctl, (uint64_t[6]){PR_SET_TIMERSLACK, ODD_SLACK}) == 0);
+    remote_call_await_all();
+    CHECK(remote_call(ms.sysmon, SYS_prctl, (uint64_t[6]){PR_GET_TIMERSLACK}) == ODD_SLACK);
+    CHECK(remote_call(ms.first, SYS_gettid, (uint64_t[6]){0}) == runtime.pid);
     for (unsigned i = 0; i < ACTORS; i++) {
         struct actor *checker = actor_make(lock_self, i);
         checker->program = check_errand_done;

@@ -26,8 +26,7 @@ int main(int argc, char **argv) {
     double began = seconds();
     for (long i = 0; i < count; i++) threads[i] = start(idle, NULL, stack_kib);
     for (long i = 0; i < count; i++) sem_wait(&arrived);
-    long used = kib_in_use() - before,
-         kernel_threads = proc_number("/proc/self/status", "Threads:");
+    long used = kib_in_use() - before, kernel_threads = count_kernel_threads();
     for (long i = 0; i < count; i++) sem_post(&released);
     for (long i = 0; i < count; i++) pthread_join(threads[i], NULL);
     printf("%ld %ld %.2f\n", used * 1024 / count, kernel_threads, seconds() - began);

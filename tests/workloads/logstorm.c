@@ -47,7 +47,7 @@ static void *beat(void *arg) {
 
 static void *count_threads(void *arg) {
     while (!finished) {
-        long threads = proc_number("/proc/self/status", "Threads:");
+        long threads = count_kernel_threads();
         if (threads > peak_threads) peak_threads = threads;
         usleep(10000);
     }

@@ -2,11 +2,17 @@
 #pragma once
 #include "check.h"
 
+/* Opened before any thread starts, so that it is the kernel's own file. */
+static int kernel_status;
+
+__attribute__((constructor)) static void open_kernel_status(void) {
+    kernel_status = MUST(open("/proc/self/status", O_RDONLY | O_CLOEXEC));
+}
+
 static inline long kernel_threads(void) {
-    char text[8192];
-    int fd = MUST(open("/proc/self/status", O_RDONLY));
-    const char *line = strstr(read_text(fd, text, sizeof text), "\nThreads:");
-    close(fd);
+    char text[8192] = "";
+    MUST(pread(kernel_status, text, sizeof text - 1, 0));
+    const char *line = strstr(text, "\nThreads:");
     CHECK(line != NULL);
     return strtol(line + strlen("\nThreads:"), NULL, 10);
 }
