@@ -80,7 +80,7 @@ const char *interpose_start(const struct interpose_options *options,
     hooks->attend = signals_deliver;
     hooks->put_down = signals_put_down;
     hooks->tend = signals_tend;
-    hooks->signals_pending = signals_collect;
+    hooks->signals_pending = signals_notice;
     hooks->wall_clock_set = calls_follow_wall_clock;
     hooks->sysmon_signal = sysmon_signal;
     hooks->housekeeping = housekeeping;

@@ -16,6 +16,7 @@
 /* A context is the form in which the kernel saves registers for a signal handler. */
 void registers_from_context(struct barrow_registers *registers, const mcontext_t *context);
 void registers_to_context(mcontext_t *context, const struct barrow_registers *registers);
+void registers_to_tracer(void *user_registers, const struct barrow_registers *registers);
 uintptr_t context_pc(const mcontext_t *context);
 void context_set_pc(mcontext_t *context, uintptr_t pc);
 struct fault_detail context_fault_detail(const mcontext_t *context);
@@ -38,12 +39,17 @@ struct handler_entry {
     struct saved_signal_state saved;
 };
 
-/* Saves the registers, vectors too, in a frame, and sets them to run the handler. False if the
+/* Saves the registers, vectors too, in a frame, and sets them to run the handler, as if on
+ * return from a call. False if the
  * frame cannot be written, and then nothing has changed. */
 bool frame_push(struct barrow_registers *registers, const struct handler_entry *entry);
 
 /* For rt_sigreturn. False if the frame is invalid. */
 bool frame_pop(struct barrow_registers *registers, struct saved_signal_state *saved);
+
+/* Sets where restored registers go on. True if they are as a call leaves them, so that the quicker
+ * way back from a call will do. */
+bool registers_go_on_at(struct barrow_registers *registers, uintptr_t pc);
 
 enum arch_prctl_answer { ARCH_PRCTL_PASSES, ARCH_PRCTL_ANSWERED, ARCH_PRCTL_CHANGES_STATE };
 enum arch_prctl_answer arch_prctl_answer(const uint64_t a[6], long *result);

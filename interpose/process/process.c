@@ -3,6 +3,7 @@
 #include "interpose/process/process.h"
 #include "interpose/fd/fd.h"
 #include "interpose/futex/futex.h"
+#include "interpose/signal/desk.h"
 #include "interpose/state/state.h"
 #include "runtime/base/pool.h"
 #include "runtime/monitor/status.h"
@@ -46,6 +47,7 @@ static NORETURN void child_run(void *argument) {
     interpose.leave_process(!(child->flags & CLONE_VM));
     if (!(child->flags & CLONE_VM)) {
         code_guard = (struct code_guard){0};
+        desk_inherit();
         if (!(child->flags & CLONE_FILES)) hidden_fds_close_all();
         status_unmap();
     }
@@ -88,6 +90,7 @@ long process_create(struct thread *t, struct clone_args request, uintptr_t stack
     bool shares = request.flags & CLONE_VM;
     m_self()->has_forked = true;
     thread_note_fork(t);
+    if (!shares) desk_open();
     child_begins(t);
     descriptors_shared();
     handoff_begin(&t->g, releases(t));

@@ -36,7 +36,12 @@ static void mirror(int signal) {
                          .flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART | FLAG_RESTORER |
                                   (action->flags & (SA_NOCLDSTOP | SA_NOCLDWAIT)),
                          .restorer = (uintptr_t)interpose.restorer,
-                         .mask = ~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))};
+                         .mask = ~MEMORY_FAULTS};
+    /* So that it need not return through the kernel, for a fault it leaves the mask as it is. */
+    if (SIGNAL_BIT(signal) & MEMORY_FAULTS) {
+        own.flags |= SA_NODEFER;
+        own.mask = 0;
+    }
     tell_kernel(signal, is_caught(signal, action) ? &own : action);
 }
 

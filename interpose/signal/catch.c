@@ -1,5 +1,6 @@
 /* What the kernel delivers to an M. The handler may have interrupted anything, so it only puts the
  * signal in a mailbox: the M's if its G is to sort it, or else one that sysmon empties. */
+#include "interpose/signal/desk.h"
 #include "interpose/signal/signal.h"
 #include "interpose/task/rseq.h"
 #include "runtime/core/poke.h"
@@ -35,6 +36,7 @@ bool signal_is_fault(const siginfo_t *info) {
 
 /* At RLIMIT_SIGPENDING the kernel still delivers a tgkill, but forgets who sent it. */
 bool signal_is_barrows(const siginfo_t *info) {
+    if (info->si_code == SI_QUEUE) return info->si_errno == DESK_KNOCK;
     return info->si_code == SI_TKILL ? info->si_pid == runtime.pid
                                      : info->si_code == SI_USER && !info->si_pid && !info->si_uid;
 }
@@ -96,6 +98,7 @@ void interpose_catch(struct m *m, const siginfo_t *info, ucontext_t *context) {
         signals_note_pending_on_first_m();
     }
     if (!is_poke || !signal_is_barrows(info)) keep(m, info, context);
+    if (++m->mailbox->caught % STORM_UNIT == 0) signals_note_storm();
     m->attention = true;
     uintptr_t pc = context_pc(&context->uc_mcontext);
     if (pc >= (uintptr_t)interruptible_begin && pc <= (uintptr_t)interruptible_syscall)

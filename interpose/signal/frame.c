@@ -49,7 +49,8 @@ static bool push_frame(struct thread *t, const struct queued_signal *signal) {
     struct barrow_registers *registers = registers_of(t);
     struct handler_entry entry = {
         .handler = signal->action.handler,
-        .restorer = signal->action.restorer,
+        .restorer = is_in_glibc(signal->action.restorer) ? (uintptr_t)interpose.handler_return
+                                                         : signal->action.restorer,
         .info = &signal->info,
         .top = registers_sp(registers) - RED_ZONE,
         .resume_pc = t->g.exact ? interpose.program_pc(registers_pc(registers)) : 0,
@@ -75,7 +76,8 @@ static void enter_handler(struct thread *t, const struct queued_signal *signal) 
         signal_force(t, &bad_frame);
         return;
     }
-    t->g.exact = true;
+    t->g.exact = false;
+    t->g.vector_extent = VECTORS_ALL;
     if (t->signals.alternate.ss_flags & STACK_AUTODISARM) t->signals.alternate = (stack_t){0};
     t->signals.mask_is_replaced = false;
     signal_mask_set(t,
@@ -110,9 +112,9 @@ long call_sigreturn(struct thread *t) {
         return 0;
     }
     alternate_stack_set(t, saved.stack);
-    registers_set_pc(&registers, interpose.resume_pc(registers_pc(&registers)));
+    t->g.exact = !registers_go_on_at(&registers, interpose.resume_pc(registers_pc(&registers)));
+    t->g.vector_extent = VECTORS_ALL;
     *registers_of(t) = registers;
-    t->g.exact = true;
     signal_mask_set(t, saved.mask, MASK_PASSING);
     return CALL_JUMPED;
 }

@@ -77,6 +77,7 @@ void signals_listen(struct thread *t) {
         /* The netpoller cannot see what is pending for this M alone. */
         t->verbatim |= (PEEK(process_signals.by_file) & PEEK(t->signals.mask)) != 0;
         open_on_m(box, open_for_addressed(t));
+        signals_leave_with_m(t, PEEK(process_signals.by_file) & PEEK(t->signals.mask));
         return;
     }
     uint64_t handled = signals_handled;
@@ -186,6 +187,7 @@ static void follow_first(struct thread *t, uint64_t mask, enum mask_change chang
     STORE(t->signals.steady_mask, mask);
     listeners.for_stand_in = opens ? ~mask : ~mask & ~opened;
     STORE(listeners.of_first, change == MASK_CHOSEN ? ~mask : listeners.of_first | ~mask);
+    if (listeners.of_first & signals_handled & audible()) STORE(t->g.marks_m, true);
     bool changed = stand_in_set() != before;
     settle_and_unlock();
     if (is_home || PEEK(t->g.marks_m)) signals_listen(t);

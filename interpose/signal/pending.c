@@ -30,7 +30,7 @@ static bool wake_if_watching_files(struct g *g, void *unused) {
     atomic_thread_fence(memory_order_seq_cst);
     bool is_waiting = g->record.state == BARROW_G_WAITING;
     atomic_signal_fence(memory_order_seq_cst); /* only then is `wait` this wait's */
-    if (thread_of(g)->call.polls_in_kernel)
+    if (thread_of(g)->call.polls_in_kernel || thread_of(g)->signals.is_addressed)
         poke_g(g);
     else if (!is_waiting || g->record.wait == BARROW_WAIT_READ ||
              g->record.wait == BARROW_WAIT_POLL)
@@ -325,6 +325,15 @@ static void lend(struct signal_queue *queue, int mark) {
         info.__pad0 = mark;
         sys(SYS_rt_tgsigqueueinfo, runtime.pid, m_self()->tid, info.si_signo, &info);
     }
+}
+
+void signals_leave_with_m(struct thread *t, uint64_t set) {
+    if (!(set &= t->signals.pending.set & ~ALWAYS_OPEN)) return;
+    struct signal_queue own = {0};
+    g_lock_own(&t->g);
+    signal_queue_move(&own, &t->signals.pending, set);
+    g_unlock(&t->g);
+    lend(&own, 0);
 }
 
 uint64_t signals_lend(struct thread *t, uint64_t set) {

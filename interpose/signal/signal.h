@@ -15,6 +15,7 @@
  *   mask.c     changing a thread's mask
  *   timer.c    timers that signal one thread
  *   child.c    SIGCHLD, and the waits that it ends
+ *   desk.c     threads' ids in a fork child
  *   watch.c    what sysmon does for signals */
 #pragma once
 #include "interpose/task/task.h"
@@ -24,6 +25,7 @@
 #define FAULTS                                                                                     \
     (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \
      SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+#define MEMORY_FAULTS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
 #define STOPS (SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
 #define ALWAYS_CAUGHT (FAULTS | SIGNAL_BIT(POKE_SIGNAL))
 #define FROM_CALLS (SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ))
@@ -185,6 +187,9 @@ static inline bool signal_interrupts(struct thread *t) {
 uint64_t signals_lend(struct thread *t, uint64_t set);
 void signals_reclaim(struct thread *t, uint64_t lent);
 
+/* An addressed G's M keeps them for good. */
+void signals_leave_with_m(struct thread *t, uint64_t set);
+
 /* Those that some signalfd wants, and cannot see until they are lent. */
 uint64_t signals_hidden_from_files(const struct thread *t);
 
@@ -263,6 +268,13 @@ void children_changed(int pid);
 /* watch.c */
 nanos signals_tend(nanos now); /* returns when it must be called again */
 void signals_note_pending_on_first_m(void);
+
+/* An M has caught that many signals. Safe in a signal handler. */
+enum { STORM_UNIT = 64 };
+void signals_note_storm(void);
+
+/* For the netpoller: the kernel has a new signal for the process. */
+void signals_notice(void);
 
 /* The handlers that calls.def names. */
 handler call_sigaction, call_sigaltstack, call_sigreturn, call_sigprocmask, call_timer_change;

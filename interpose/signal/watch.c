@@ -2,12 +2,20 @@
  *
  * Every process knows the first thread's id, and may aim a signal at it. That waits with the first
  * M, where no other can see it. So sysmon has that M look now and then, and at the first such
- * signal the first G becomes addressed. */
+ * signal the first G becomes addressed.
+ *
+ * The kernel wakes an M that sleeps in the netpoller for every signal, even a fault or a poke, only
+ * to find that the signalfd has nothing. That doubles the cost of a signal. So during a storm of
+ * those the netpoller leaves the signalfd out, and sysmon asks for the process's signals instead.
+ */
+#include "interpose/signal/desk.h"
 #include "interpose/signal/signal.h"
 #include "runtime/core/poke.h"
 
 #define LOOK_EVERY (100 * MILLISECOND)
 #define LOOK_AGAIN_IN MILLISECOND
+#define STORM_TICK MILLISECOND
+#define STORM_PERIOD (10 * MILLISECOND) /* a storm is STORM_UNIT signals on one M in each */
 
 /* A signal for the process may come and go between the first M's look and sysmon's. */
 enum { LOOKS_TO_BE_SURE = 3 };
@@ -18,6 +26,37 @@ static struct {
     unsigned suspicions;
     bool has_asked;
 } watch PER_PROCESS;
+
+static struct {
+    _Atomic unsigned units;
+    _Atomic bool netpoller_was_of_use;
+    nanos period_end;
+    bool rages;
+} storm PER_PROCESS;
+
+void signals_note_storm(void) { storm.units++; }
+
+void signals_notice(void) {
+    if (!PEEK(storm.netpoller_was_of_use)) STORE(storm.netpoller_was_of_use, true);
+    signals_collect();
+}
+
+static void follow_storm(nanos now) {
+    bool rages = storm.rages;
+    uint64_t known = process_signals.pending & ~SIGNAL_BIT(SIGCHLD);
+    if (rages && (signals_in_kernel() & ~known)) {
+        signals_notice();
+        rages = false;
+    }
+    if (now >= storm.period_end) {
+        bool is_recent = now < storm.period_end + STORM_PERIOD;
+        bool is_wanted = atomic_exchange(&storm.netpoller_was_of_use, false);
+        rages = atomic_exchange(&storm.units, 0) && is_recent && !is_wanted;
+        storm.period_end = now + STORM_PERIOD;
+    }
+    if (rages != storm.rages) netpoll_watch_signals(!rages);
+    storm.rages = rages;
+}
 
 void signals_note_pending_on_first_m(void) { watch.on_first_m = signals_in_kernel(); }
 
@@ -40,9 +79,11 @@ static void look_at_first_m(nanos now) {
 }
 
 nanos signals_tend(nanos now) {
+    desk_answer();
+    follow_storm(now);
     if (now >= watch.next_look) {
         signals_reopen_stand_in();
         look_at_first_m(now);
     }
-    return watch.has_asked ? watch.next_look : NEVER;
+    return storm.rages ? now + STORM_TICK : watch.has_asked ? watch.next_look : NEVER;
 }

@@ -36,6 +36,7 @@ struct glibc_facts {
 struct interpose_options {
     void (*catch_signal)(int, siginfo_t *, void *); /* the handler that the kernel knows */
     void (*restorer)(void);
+    void (*handler_return)(void);           /* stands in for glibc's restorer */
     bool (*start_dispatch)(void);           /* on the calling kernel thread */
     void (*stop_patching)(void);            /* for good: a seccomp filter may forbid its calls */
     void (*expect_code)(uintptr_t address); /* a library has been mapped there */

@@ -16,6 +16,7 @@ struct mailbox {
     _Atomic uint64_t open;  /* at least the signals that the M lets in for the program */
     volatile bool muted;    /* a handler has blocked one of those */
     volatile int addressee; /* the G whose mask the M always has, or 0 */
+    unsigned caught;
     siginfo_t info[64];
 };
 

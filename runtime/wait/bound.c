@@ -311,7 +311,7 @@ void bounds_admit(void) {
 bool bounds_allow_lock(struct g *g) {
     if (needs_spare_m()) m_create(NULL);
     bool allowed = threads_allow(true);
-    if (!allowed) report_limit(g);
+    if (!allowed && g) report_limit(g);
     return allowed;
 }
 

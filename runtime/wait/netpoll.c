@@ -79,6 +79,10 @@ bool netpoll_start(void) {
     return true;
 }
 
+void netpoll_watch_signals(bool watch) {
+    control(0, watch ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, netpoll.signals.number, EPOLLIN, SIGNALS);
+}
+
 void netpoll_stop(void) {
     if (netpoll.signals.open) hidden_fd_close(&netpoll.signals);
     if (netpoll.wall_clock.open) hidden_fd_close(&netpoll.wall_clock);

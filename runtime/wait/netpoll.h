@@ -51,6 +51,9 @@ struct netpoll_batch {
 bool netpoll_start(void);
 void netpoll_stop(void);
 
+/* Whether it reports the process's signals, as it does at first. */
+void netpoll_watch_signals(bool watch);
+
 static inline uint32_t netpoll_count(const struct poll_source *source) {
     return ACQUIRE(source->count);
 }

@@ -14,6 +14,9 @@ void gate_leave(struct g *g);
 /* What gate_catch returns to. */
 void gate_restore(void);
 
+/* What the program's handlers return to. */
+void gate_handler_return(void);
+
 /* Enters barrow as a system call would. */
 long gate_request(int request, long number, void *pointer);
 

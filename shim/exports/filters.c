@@ -2,6 +2,7 @@
  * dormant barrow could not even ask about it without the risk of being killed. */
 #include "shim/exports/exports.h"
 #include "shim/exports/next.h"
+#include "shim/exports/parent_ids.h"
 #include "shim/load/load.h"
 
 #include <linux/prctl.h>
@@ -25,6 +26,8 @@ long syscall(long number, long a, long b, long c, long d, long e, long f) {
     FIND_NEXT(syscall);
     bool by_prctl = number == SYS_prctl && (int)a == PR_SET_SECCOMP && b == SECCOMP_MODE_FILTER,
          by_seccomp = number == SYS_seccomp && (int)a == SECCOMP_SET_MODE_FILTER;
+    if (parent_ids_may_concern(number, a, b))
+        return parent_ids_call(next, number, a, b, c, d, e, f);
     if (!(by_prctl || by_seccomp) || !c) return next(number, a, b, c, d, e, f);
     state_expect_filter();
     long result = next(number, a, b, c, d, e, f);

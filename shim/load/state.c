@@ -56,6 +56,7 @@ static void set_default_stack(size_t size) {
 static const char *start(const struct settings *settings, uint64_t mask) {
     struct interpose_options options = {.catch_signal = gate_catch,
                                         .restorer = gate_restore,
+                                        .handler_return = gate_handler_return,
                                         .start_dispatch = gate_dispatch_start,
                                         .stop_patching = patch_stop,
                                         .leave_process = leave_process,

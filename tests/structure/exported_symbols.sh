@@ -22,6 +22,9 @@ exports=(
     # They may install a seccomp filter.
     prctl syscall
 
+    # A fork child may give them the id of a thread of its parent's.
+    ptrace waitpid kill tgkill
+
     # It lets a program with a shared AddressSanitizer start.
     __asan_default_options
 )

@@ -133,6 +133,9 @@ OVERHEADS = [
         [Figure("ns per call", times_native=0.9)]),
     Row("pipe", "4 KiB writes through a pipe to another process",
         workload("calls", "pipe", 300_000), [Figure("ns per call", times_native=0.9)]),
+    *(Row(f"signals-{kind}", f"signals {kind} 100000", workload("signals", kind, 100_000),
+          [Figure("ns per signal", times_native=0.9)])
+      for kind in ("raise", "kill", "fault", "restart", "suspend", "busy", "outside", "queue")),
     Row("idle", "1,000 sleeping threads", workload("sleepers", 1000, 2000),
         [Figure("% of a core", at_most=1)]),
     Row("start-up", "starting a program that has no threads", start_up,

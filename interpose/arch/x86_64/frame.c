@@ -2,6 +2,8 @@
 #include "interpose/arch/arch.h"
 #include "runtime/arch/vectors.h"
 
+#include <sys/user.h>
+
 enum {
     CONTEXT_FLAGS = 7, /* XSAVE state; SS is saved, and restored strictly */
     USER_CS = 0x33,
@@ -49,6 +51,14 @@ void registers_to_context(mcontext_t *context, const struct barrow_registers *re
     context->gregs[REG_CSGSFS] = USER_CS | (greg_t)USER_SS << 48;
 }
 
+void registers_to_tracer(void *user_registers, const struct barrow_registers *registers) {
+    struct user_regs_struct *shown = user_registers;
+#define X(field, name) shown->field = registers->field;
+    EACH_REGISTER(X)
+#undef X
+    shown->eflags = registers->rflags;
+}
+
 void context_set_vectors(mcontext_t *context, void *area) { context->fpregs = area; }
 
 struct fault_detail context_fault_detail(const mcontext_t *context) {
@@ -89,7 +99,7 @@ bool frame_push(struct barrow_registers *registers, const struct handler_entry *
         vectors_load_frame(vectors);
         return false;
     }
-    registers->rip = entry->handler;
+    registers->rip = registers->r11 = entry->handler;
     registers->rsp = address;
     registers->rdi = (uint64_t)entry->info->si_signo;
     registers->rsi = address + offsetof(struct frame, info);
@@ -115,4 +125,10 @@ bool frame_pop(struct barrow_registers *registers, struct saved_signal_state *sa
     registers_from_context(registers, &context.machine);
     *saved = (struct saved_signal_state){context.stack, context.mask};
     return true;
+}
+
+bool registers_go_on_at(struct barrow_registers *registers, uintptr_t pc) {
+    bool is_after_call = registers->rcx == registers->rip && registers->r11 == registers->rflags;
+    *(is_after_call ? &registers->r11 : &registers->rip) = pc;
+    return is_after_call;
 }

@@ -1,5 +1,6 @@
 /* The one handler that the kernel knows. */
 #include "interpose/signal/signal.h"
+#include "runtime/arch/vectors.h"
 #include "shim/arch/gate.h"
 #include "shim/arch/patch.h"
 
@@ -62,13 +63,21 @@ void gate_catch(int signal, siginfo_t *info, void *argument) {
         return;
     }
     bool is_leaving = pc >= (uintptr_t)gate_leaving_begin && pc < (uintptr_t)gate_leaving_end;
+    /* This handler can interrupt its own run for a fault. */
+    bool is_in_program = m && m->in_program && !m_on_own_stacks(m, (uintptr_t)registers[REG_RSP]);
     if (m && pc >= (uintptr_t)gate_plain_begin && pc < (uintptr_t)gate_plain_end) {
         interpose_catch(m, info, context);
         m->in_program = false;
         registers[REG_RIP] = (greg_t)gate_plain_attend;
-    } else if (m && (is_leaving || m->in_program)) {
+    } else if (m && (is_leaving || is_in_program)) {
+        bool has_usual_flags = !(registers[REG_EFL] & UNUSUAL_FLAGS);
         interpose_catch(m, info, context);
         stop_program(m, context, is_leaving);
+        /* The mask is unchanged, so of all that the kernel would restore only the vectors matter.
+         */
+        if ((SIGNAL_BIT(signal) & MEMORY_FAULTS) && has_usual_flags &&
+            vectors_load_frame(context->uc_mcontext.fpregs))
+            gate_attend();
     } else if (signal == SIGSYS && info->si_code == FROM_SECCOMP) {
         registers[REG_RAX] = -ENOSYS; /* the program's filter has refused a call of barrow's own */
     } else if (signal_is_fault(info)) {

@@ -160,6 +160,32 @@ FUNCTION gate_restore
     syscall
 END gate_restore
 
+/* Tells an unwinder that a register is at that index of the context's gregs. */
+#define GREG(index) 0x77, ((40 + 8 * (index)) & 0x7f) | 0x80, (40 + 8 * (index)) >> 7
+
+.macro SAVED_IN_CONTEXT register, index
+    .cfi_escape 0x10, \register, 3, GREG(\index)
+.endm
+
+/* The program's handlers return here instead of to glibc's code, which cannot be patched and would
+ * trap. An unwinder looks one byte before a return address. */
+FUNCTION gate_before_handler_return
+    .cfi_signal_frame
+    .cfi_escape 0x0f, 4, GREG(15), 0x06
+    .irp pair, "8,0", "9,1", "10,2", "11,3", "12,4", "13,5", "14,6", "15,7", "5,8", "4,9", "6,10", \
+        "3,11", "1,12", "0,13", "2,14", "7,15", "16,16"
+    SAVED_IN_CONTEXT \pair
+    .endr
+    nop
+LABEL gate_handler_return
+    mov $SYS_rt_sigreturn, %eax
+    lea 1f(%rip), %rcx
+    mov %rcx, %r11
+    jmp *%gs:M_ENTRY
+    syscall
+1:  ud2
+END gate_before_handler_return
+
 /* Repeats an `int $0x80`, from the registers of a signal's context. */
 FUNCTION gate_legacy_call
     push %rbx

@@ -121,5 +121,10 @@ uintptr_t patch_resume_pc(uintptr_t pc) {
         if (site && site->plan.kind == PLAN_AFTER && site->stub && site_code(site) != CODE_FOREIGN)
             return stub_resume(&site->plan, site->stub) + past;
     }
+    /* A call that is restarted would trap, where the patch lies before it. */
+    const struct site *site = address_map_get(&by_pc, pc + SYSCALL_SIZE);
+    if (site && site->plan.kind != PLAN_AFTER && site->state == SITE_INSTALLED &&
+        site_code(site) == CODE_PATCHED)
+        return stub_call(&site->plan, site->stub);
     return pc;
 }

@@ -50,6 +50,8 @@ static bool relocate(const struct plan *plan, size_t offset, size_t size, uint8_
     return true;
 }
 
+uintptr_t stub_call(const struct plan *plan, uintptr_t stub) { return stub + size_before(plan); }
+
 uintptr_t stub_resume(const struct plan *plan, uintptr_t stub) {
     return stub + size_before(plan) + sizeof gate_call;
 }

@@ -25,3 +25,6 @@ void stub_entry_jump(const struct plan *plan, uintptr_t stub, uint8_t jump[JUMP_
 uintptr_t stub_resume(const struct plan *plan, uintptr_t stub);
 
 uintptr_t stub_program_pc(const struct plan *plan, uintptr_t stub, uintptr_t pc);
+
+/* Where the stub enters the gate. */
+uintptr_t stub_call(const struct plan *plan, uintptr_t stub);

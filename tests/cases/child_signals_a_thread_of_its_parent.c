@@ -1,0 +1,32 @@
+/* A fork child can signal one thread of its parent's by that thread's id, whether the thread waits
+ * or computes. The id of a thread that has ended is refused. */
+#include "scenes.h"
+
+static atomic_int taker;
+
+static HANDLER(note) { taker = gettid(); }
+
+static long wait_for_signal(long spins) {
+    if (spins) SPIN_UNTIL(taker);
+    AWAIT(taker);
+    return atomic_exchange(&taker, 0) == gettid();
+}
+
+static int send_from_child(int tid, bool is_raw) {
+    pid_t parent = getpid(), child = MUST(fork());
+    if (child) return reap(child);
+    long result = is_raw ? syscall(SYS_tgkill, parent, tid, SIGUSR1) : tgkill(parent, tid, SIGUSR1);
+    _exit(result == 0 ? 0 : errno);
+}
+
+int main(void) {
+    handle(SIGUSR1, note, SA_RESTART);
+    int tid = 0;
+    for (int way = 0; way < 4; way++) {
+        struct errand *target = begin(wait_for_signal, way % 2);
+        CHECK_EQ(send_from_child(tid = target->tid, way / 2), 0);
+        CHECK_EQ(finish(target), true);
+    }
+    AWAIT(send_from_child(tid, false) == ESRCH);
+    return passed();
+}
