@@ -2,7 +2,7 @@
 #include "interpose/process/process.h"
 #include "interpose/state/credentials.h"
 #include "interpose/state/state.h"
-#include "runtime/core/remote_call.h"
+#include "runtime/core/poke.h"
 
 #include <sys/prctl.h>
 

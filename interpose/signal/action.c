@@ -1,7 +1,7 @@
 /* The program's actions. The kernel's table mirrors them, with barrow's handler in place of the
  * program's, and for signals that an M never blocks. */
 #include "interpose/signal/signal.h"
-#include "runtime/core/remote_call.h"
+#include "runtime/core/poke.h"
 
 enum { FLAG_RESTORER = 0x04000000, FLAG_EXPOSE_TAGBITS = 0x800 };
 

@@ -5,7 +5,7 @@
 #include "interpose/state/credentials.h"
 
 #include "interpose/state/state.h"
-#include "runtime/core/remote_call.h"
+#include "runtime/core/poke.h"
 
 #include <linux/capability.h>
 

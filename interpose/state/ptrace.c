@@ -1,7 +1,7 @@
 /* A tracer is a kernel thread. A G that attaches is locked. A child that asks to be traced gets the
  * M that forked it, which its G has long left, so requests about it go there as remote calls. */
 #include "interpose/state/state.h"
-#include "runtime/core/remote_call.h"
+#include "runtime/core/poke.h"
 
 #include <sys/ptrace.h>
 

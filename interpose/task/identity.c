@@ -1,7 +1,7 @@
 /* Which thread is which: ids, names, and where it was created. */
 #include "interpose/arch/program.h"
 #include "interpose/task/task.h"
-#include "runtime/core/remote_call.h"
+#include "runtime/core/poke.h"
 
 #include <linux/prctl.h>
 

@@ -3,7 +3,7 @@
 #include "runtime/base/policy.h"
 #include "runtime/base/pool.h"
 #include "runtime/core/p.h"
-#include "runtime/core/remote_call.h"
+#include "runtime/core/poke.h"
 #include "runtime/core/sysmon_identity.h"
 
 #include <linux/futex.h>

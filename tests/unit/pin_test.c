@@ -1,6 +1,5 @@
 /* Gs that are locked to their Ms, and what becomes of those Ms. */
 #include "runtime/core/poke.h"
-#include "runtime/core/remote_call.h"
 #include "runtime/sched/pin.h"
 #include "tests/unit/stage.h"
 
