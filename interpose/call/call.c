@@ -102,7 +102,7 @@ static bool may_restart(long number, const uint64_t a[6]) {
 /* In one piece, since each return after a real call is mispredicted. */
 WHOLE long call_blocking(struct thread *t, struct admission admission, long number,
                          const uint64_t a[6]) {
-    admission.may_restart =
+    admission.may_restart |=
         admission.lane->bound == bounds.all && !admission.forced && may_restart(number, a);
     for (;;) {
         if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);

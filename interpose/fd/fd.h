@@ -21,6 +21,14 @@ enum descriptor_kind {
 
 #define TIMEOUT_UNKNOWN ((nanos)-1)
 
+/* A pipe's last call; see interpose/io/streak.h. */
+struct streak {
+    nanos at;
+    int tid, m_tid;
+    uint32_t switches, calls;
+    int16_t sleepiness;
+};
+
 struct descriptor {
     struct poll_source source; /* its lock guards changes to the rest */
     _Atomic uint8_t kind;
@@ -36,6 +44,8 @@ struct descriptor {
     nanos timeouts[2];           /* by role; only while it is private */
     uint64_t device;
     _Atomic uint32_t changers; /* calls that are setting its flags */
+
+    struct streak streak;
 
     /* See hold.c. */
     uint32_t holders;

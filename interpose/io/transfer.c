@@ -5,6 +5,7 @@
 
 #include "interpose/file/file.h"
 #include "interpose/io/io.h"
+#include "interpose/io/streak.h"
 
 enum {
     NEVER_WAITS = MSG_DONTWAIT | MSG_ERRQUEUE,
@@ -166,7 +167,10 @@ static INLINE long choose_by_kind(struct thread *t, enum role role) {
     case KIND_EVENT:
         if (role == READER) return read_event(t, d);
         return descriptor_never_waits(d) ? call_at_once(number, a) : io_leave_to_kernel(t, d);
-    default: return read_or_write(t, d, role);
+    default:
+        if (kind != KIND_PIPE || !streak_goes_on(t, d)) return read_or_write(t, d, role);
+        io_note_input(d, 0, false);
+        return streak_call(t, d);
     }
 }
 
