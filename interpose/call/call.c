@@ -5,10 +5,8 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 
-/* The call was broken off, so that one that is queued for want of a thread may have a turn. */
-enum { CALL_EVICTED = CALL_JUMPED - 1 };
-
 #define PIN_RETRY (20 * MILLISECOND)
+#define BRIEF_CALL (2 * MILLISECOND)
 
 /* What each call has been seen to do; see runtime/wait/handoff.c. The last is for unknown calls. */
 static int16_t sleepiness[CALL_COUNT + 1];
@@ -66,6 +64,7 @@ long call_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
     struct m *m = m_self();
     long result = t->call.waited ? RESTART_IF_ASKED : RESTART_ALWAYS;
     while (!is_interrupted(t)) {
+        if (UNLIKELY(poke_was_evicted(m))) return CALL_EVICTED;
         m_share_work(m);
         long outcome = interruptible_call(number, a);
         if (outcome != RESTART_ALWAYS) result = outcome;
@@ -74,7 +73,6 @@ long call_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
         if (result != RESTART_ALWAYS && result != RESTART_IF_ASKED &&
             (result != -EINTR || number == SYS_close))
             break;
-        if (poke_was_evicted(m)) return CALL_EVICTED;
     }
     return result;
 }
@@ -111,6 +109,18 @@ WHOLE long call_blocking(struct thread *t, struct admission admission, long numb
         if (LIKELY(result != CALL_EVICTED)) return result;
         t->call.waited = true;
     }
+}
+
+long call_briefly(struct thread *t, long number, const uint64_t a[6]) {
+    struct admission admission = may_wait(t);
+    admission.may_restart = true;
+    if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
+    g_evict_at(&t->g, clock_now() + BRIEF_CALL);
+    long result = call_in_kernel(t, number, a);
+    g_evict_at(&t->g, NEVER);
+    handoff_end(&t->g);
+    t->call.waited |= result == CALL_EVICTED;
+    return result;
 }
 
 long call_quick(struct thread *t) { return call_at_once(number_of(t), arguments_of(t)); }

@@ -48,6 +48,12 @@ long call_blocking(struct thread *t, struct admission admission, long number, co
 /* Its middle, for a caller that has begun the hand-off itself. */
 long call_in_kernel(struct thread *t, long number, const uint64_t a[6]);
 
+/* A real call that is broken off soon, if it turns out to wait. It then returns how much it has
+ * done, or CALL_EVICTED. */
+long call_briefly(struct thread *t, long number, const uint64_t a[6]);
+
+enum { CALL_EVICTED = CALL_JUMPED - 1 };
+
 /* For a G that handoff_begin has queued. */
 long call_await_turn(struct thread *t, const struct lane *lane);
 

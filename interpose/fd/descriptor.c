@@ -66,6 +66,7 @@ static void entry_clear(struct descriptor *d, bool file_ends) {
     STORE(d->refuses_nowait, false);
     STORE(d->has_had_writer, false);
     STORE(d->wakes_one, false);
+    STORE(d->has_unseen_members, false);
     STORE(d->is_local, true);
     STORE(d->drained, 0);
     d->timeouts[READER] = d->timeouts[WRITER] = TIMEOUT_UNKNOWN;
@@ -133,6 +134,7 @@ static struct descriptor *examine(int fd) {
             d->device = (uint64_t)about.stx_dev_major << 32 | about.stx_dev_minor;
         STORE(d->bound, 0); /* what the path suggested gives way to the device */
         STORE(d->is_local, is_local);
+        STORE(d->has_unseen_members, kind == KIND_EVENT);
         STORE(d->has_low_water, has_low_water);
         RELEASE(d->kind, kind);
     }

@@ -35,10 +35,11 @@ struct descriptor {
     _Atomic uint8_t bound;    /* a file's, or 0 until it is needed */
     _Atomic bool nonblocking; /* only while it is private */
     _Atomic bool has_low_water;
-    _Atomic bool refuses_nowait; /* so a call on it cannot be tried */
-    _Atomic bool has_had_writer; /* of a pipe: poll then tells of its end */
-    _Atomic bool wakes_one;      /* of an epoll instance: it has an EPOLLEXCLUSIVE member */
-    _Atomic bool is_local;       /* of a socket: it is a Unix one */
+    _Atomic bool refuses_nowait;     /* so a call on it cannot be tried */
+    _Atomic bool has_had_writer;     /* of a pipe: poll then tells of its end */
+    _Atomic bool wakes_one;          /* of an epoll instance: it has an EPOLLEXCLUSIVE member */
+    _Atomic bool has_unseen_members; /* of an epoll instance: some may have been added unseen */
+    _Atomic bool is_local;           /* of a socket: it is a Unix one */
     _Atomic uint32_t private_in; /* the epoch in which no other descriptor names its open file */
     _Atomic uint64_t drained;    /* one more than the count at which it was last empty, or 0 */
     nanos timeouts[2];           /* by role; only while it is private */

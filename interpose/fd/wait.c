@@ -175,6 +175,7 @@ static long park(struct thread *t) {
     struct io_wait *wait = &t->wait.io;
     if (wait->limit && t->call.until == NEVER) call_limit_after(t, wait->limit);
     if (wait->options & IO_TRUSTS_EVENTS && !wait->since) wait->since = t->call.now ?: clock_now();
+    bool has_only_paused = wait->pause;
     if (UNLIKELY(wait->options & IO_DISTRUSTS_SILENCE) && io_is_first(wait->holds))
         wait->pause = MIN(MAX(2 * wait->pause, FIRST_SILENCE), LONGEST_SILENCE);
     if (UNLIKELY(t->call.tries_only)) {
@@ -185,8 +186,10 @@ static long park(struct thread *t) {
     const struct io_hold *first = wait->holds;
     int subject = !wait->count ? 0 : first->d ? PEEK(first->d->source.fd) : first->number;
     long result = call_wait(t, io_wait_reason(wait), (uint64_t)subject, IO_SIGNALLED, IO_LATE);
-    if (UNLIKELY(wait->pause) && result == CALL_PARKED)
+    if (UNLIKELY(wait->pause) && result == CALL_PARKED) {
         t->g.deadline = MIN(t->g.deadline, clock_now() + wait->pause);
+        t->g.goes_on_waiting = has_only_paused && wait->options & IO_DISTRUSTS_SILENCE;
+    }
     return result;
 }
 
@@ -205,7 +208,10 @@ long io_wait(struct thread *t, long outcome) {
             if (holds && !wait->has_joined && !hold_all(t)) return IO_CLOSED;
             skips = may_skip && may_skip_attempt(t);
             outcome = skips ? -EAGAIN : attempt(t, wait->attempt);
-            if (outcome == IO_GOES_ON) continue;
+            if (outcome == IO_GOES_ON) {
+                wait->pause = 0;
+                continue;
+            }
         }
         if (outcome == -EAGAIN && !wait->has_joined) {
             if (fails_for_its_flags(t)) return IO_LATE;
@@ -236,8 +242,18 @@ long io_leave_to_kernel(struct thread *t, const struct descriptor *d) {
     return t->call.tries_only ? IO_CANNOT_WAIT : call_on(t, d, number_of(t), arguments_of(t));
 }
 
+long io_call_briefly(struct thread *t, long number, const uint64_t a[6]) {
+    long result = call_briefly(t, number, a);
+    return result == CALL_EVICTED ? IO_GOES_ON : result == -EAGAIN ? IO_LATE : result;
+}
+
+/* If another process has been quicker, a thread only holds an M. A coroutine would hold up all the
+ * others of its thread. */
 long io_call(struct thread *t, const struct io_hold *hold, long number, const uint64_t a[6]) {
-    long result = call_on(t, hold->d, number, a);
+    const struct descriptor *d = hold->d;
+    if (t->call.tries_only && !descriptor_is_private(d) && PEEK(d->kind) >= KIND_PIPE)
+        return io_call_briefly(t, number, a);
+    long result = call_on(t, d, number, a);
     return result == -EAGAIN ? IO_LATE : result;
 }
 

@@ -108,7 +108,10 @@ static inline bool io_is_first(const struct io_hold *hold) {
 /* A real call on it, which is not expected to wait but may. Minus EAGAIN becomes IO_LATE. */
 long io_call(struct thread *t, const struct io_hold *hold, long number, const uint64_t a[6]);
 
-/* The same for the G's call as it was made. */
+/* The same for one that may well wait, which it then leaves to the loop: it returns IO_GOES_ON. */
+long io_call_briefly(struct thread *t, long number, const uint64_t a[6]);
+
+/* io_call, for the G's call as it was made. */
 long io_call_as_made(struct thread *t, const struct io_hold *hold);
 
 /* Waits for the second of two descriptors instead of the first, which stays held. */

@@ -2,6 +2,7 @@
  * netpoller's, except where that would show. */
 #include "interpose/io/io.h"
 #include "interpose/io/polling.h"
+#include "runtime/base/text.h"
 
 enum {
     MOST_RELAYED = 512,
@@ -49,6 +50,47 @@ static COLD long ask_lending(struct thread *t, const struct io_hold *hold) {
     return result;
 }
 
+enum { MOST_SURVEYED = 256 };
+
+struct survey {
+    bool has_exclusive;
+    unsigned count;
+    int members[MOST_SURVEYED];
+};
+
+/* A member's line is "tfd: NUMBER events: HEX data: ...". */
+static void survey_line(const char *line, void *argument) {
+    struct survey *survey = argument;
+    uint64_t fd, events;
+    if (!text_skip(&line, "tfd:")) return;
+    while (*line == ' ') line++;
+    if (!text_take_number(&line, 10, &fd) || !text_skip(&line, " events:")) return;
+    while (*line == ' ') line++;
+    if (text_take_number(&line, 16, &events) && events & EPOLLEXCLUSIVE)
+        survey->has_exclusive = true;
+    if (survey->count < MOST_SURVEYED) survey->members[survey->count++] = (int)fd;
+}
+
+/* The netpoller must not look at a file, which may tell of a change only once, or ask a server that
+ * is one of the Gs. */
+static bool keeps_netpoller_out(const struct descriptor *member) {
+    return member && (descriptor_tells_once(member) || PEEK(member->source.barred));
+}
+
+/* For an instance that was filled before barrow woke, or under another number. */
+static COLD void survey_members(struct thread *t, const struct io_hold *hold) {
+    char path[48];
+    struct text text = TEXT_IN(path);
+    struct survey survey = {0};
+    text_add(&text, "/proc/self/task/%d/fdinfo/%d", m_self()->tid, hold->fd);
+    text_read_lines(path, survey_line, &survey);
+    if (survey.has_exclusive) STORE(hold->d->wakes_one, true);
+    for (unsigned i = 0; i < survey.count; i++)
+        if (keeps_netpoller_out(descriptor_of(t, survey.members[i])))
+            descriptor_leave_to_kernel(hold->d);
+    STORE(hold->d->has_unseen_members, false);
+}
+
 static bool may_wait_exclusively(struct thread *t) {
     if (!bound_has_room(surely_waits().lane) && PEEK(t->g.turn) != TURN_HELD) return false;
     if (++exclusive_waiters <= MOST_EXCLUSIVE_WAITERS) return true;
@@ -62,6 +104,7 @@ static long attempt_epoll(struct thread *t, struct io_hold *hold) {
     long result = UNLIKELY(hidden) ? ask_lending(t, hold) : ask(t, hold);
     if (result != -EAGAIN) return result;
     if (!t->call.until) return IO_LATE;
+    if (UNLIKELY(PEEK(d->has_unseen_members))) survey_members(t, hold);
     if (t->call.tries_only) return result;
     bool is_barred = PEEK(d->source.barred);
     if (LIKELY(!is_barred && !(PEEK(d->wakes_one) && may_wait_exclusively(t)))) return result;
@@ -95,15 +138,13 @@ long call_epoll_wait(struct thread *t) {
     }
 }
 
-/* The netpoller must not look at a file, which may tell of a change only once, or ask a server that
- * is one of the Gs. The kernel also limits how deeply instances nest, and by how many paths a file
- * can wake them, and the netpoller must not use that up. */
+/* The kernel limits how deeply instances nest, and by how many paths a file can wake them. The
+ * netpoller must not use that up. */
 long call_epoll_ctl(struct thread *t) {
     const uint64_t *a = arguments_of(t);
     struct descriptor *d = (int)a[1] == EPOLL_CTL_ADD ? descriptor_of(t, (int)a[0]) : NULL;
     if (!d || PEEK(d->kind) != KIND_EVENT) return call_at_once(SYS_epoll_ctl, a);
-    const struct descriptor *added = descriptor_of(t, (int)a[2]);
-    if (UNLIKELY(added && (descriptor_tells_once(added) || PEEK(added->source.barred)))) {
+    if (UNLIKELY(keeps_netpoller_out(descriptor_of(t, (int)a[2])))) {
         lock(&d->source.lock);
         netpoll_suspend(&d->source);
         unlock(&d->source.lock);

@@ -36,6 +36,7 @@ long polling_wait_in_kernel(struct thread *t, long number, int fd, uint64_t hidd
         a[number == SYS_poll ? 2 : 3] = (uint64_t)milliseconds;
     }
     struct admission admission = may_wait(t);
+    admission.may_restart = true;
     if (!handoff_begin(&t->g, admission))
         return call_await_turn(t, admission.lane) == CALL_PARKED ? CALL_PARKED : IO_SIGNALLED;
     long result = PEEK(t->g.attention) ? -EINTR : interruptible_call(number, a);

@@ -1,6 +1,6 @@
 /* sendfile, splice and tee, which have no flag to make them wholly non-blocking. The G waits for
- * each end and then makes the real call. Linux refuses a bad call before it waits, so any that is
- * not plainly sound goes to the kernel at once. */
+ * each end and then makes the real call, or several for a file that goes to a socket. Linux refuses
+ * a bad call before it waits, so any that is not plainly sound goes to the kernel at once. */
 #include "interpose/file/file.h"
 #include "interpose/io/io.h"
 #include "interpose/io/transfer.h"
@@ -117,18 +117,26 @@ static void ends_of(const struct thread *t, struct end *source, struct end *targ
     target->fd = (int)a[target->argument];
 }
 
-/* A coroutine's sendfile must not wait in the kernel, so it goes in pieces that surely fit. */
+/* `call.stage` says whether a sendfile has had to wait for room since its last piece. */
+enum { FLOWING, STALLED };
+
+/* A file goes to a socket in pieces that surely fit, so that a slow peer holds no M. As on Linux,
+ * it goes on while there is any room, but is woken only when there is much. */
 static long send_piece(struct thread *t, const struct io_hold *hold, uint64_t a[6]) {
     size_t left = MIN(a[3], MOST_AT_ONCE) - (size_t)t->call.progress;
     size_t room = room_in_socket(hold->fd) / 2;
+    bool flows = t->call.stage == FLOWING && room >= PAGE;
+    t->call.stage = flows || io_is_ready(t, hold) ? FLOWING : STALLED;
+    if (t->call.stage == STALLED) return -EAGAIN;
     a[3] = MIN(left, MAX(room, PAGE));
     long result = io_call(t, hold, SYS_sendfile, a);
     if (result <= 0) return result;
     t->call.progress += result;
+    t->call.until = NEVER;
     return (size_t)result < left ? IO_GOES_ON : 0;
 }
 
-/* The first hold is of the end that it waits for. The real call may still wait, for a peer that
+/* The first hold is of the end that it waits for. A real splice may still wait, for a peer that
  * stops half way. */
 static long attempt_copy(struct thread *t, struct io_hold *holds) {
     bool awaits_source = holds->waiter.role == READER;
@@ -146,13 +154,14 @@ static long attempt_copy(struct thread *t, struct io_hold *holds) {
         if (can_be_awaited(&target) && !fits_in_socket(t, &source, &target))
             return io_turn_to_second(t, stream_send_options(target.d));
     } else {
-        if (t->call.waited && PEEK(to->d->kind) == KIND_STREAM && PEEK(to->d->is_local) &&
+        if ((t->call.waited || t->call.progress) && PEEK(to->d->kind) == KIND_STREAM &&
+            PEEK(to->d->is_local) &&
             sys(SYS_sendto, to->fd, "", 0, MSG_DONTWAIT | MSG_NOSIGNAL) == -EPIPE)
             return stream_error_for_waiter(to, -EPIPE);
+        if (is_file(&source) && descriptor_is_socket(to->d)) return send_piece(t, to, a);
         if (!io_is_ready(t, to)) return -EAGAIN;
     }
-    return t->call.tries_only && descriptor_is_socket(to->d) ? send_piece(t, to, a)
-                                                             : io_call(t, holds, number_of(t), a);
+    return io_call(t, holds, number_of(t), a);
 }
 
 static long await_ends(struct thread *t, const struct end *source, const struct end *target) {

@@ -34,6 +34,8 @@ struct g {
     struct m *_Atomic m;        /* that runs it, or last did */
     struct m *_Atomic locked_m; /* changes under gs.lock */
     struct g *next_runnable;
+    _Atomic bool timer_evicts; /* see g_evict_at */
+    bool goes_on_waiting;      /* its next park continues the last, for those who ask since when */
     _Atomic bool marks_m;   /* the layer above changes its M for it, through attend and put_down */
     uint8_t warm_runs;      /* in a row, ahead of the queue; see g_wake_for_event */
     uint32_t left_at;       /* its M's count of switches when it last left */

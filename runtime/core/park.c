@@ -8,6 +8,7 @@
 #include "runtime/core/park.h"
 
 #include "runtime/core/delay.h"
+#include "runtime/core/poke.h"
 
 enum { AWAKE, PARKED, NOTIFIED };
 
@@ -22,11 +23,18 @@ static void arm_timer(struct m *m, struct g *g) {
         cluster_set_alarm(p->cluster, g->deadline);
 }
 
+void g_evict_at(struct g *g, nanos deadline) {
+    STORE(g->timer_evicts, deadline != NEVER);
+    g->deadline = deadline;
+    if (deadline != NEVER) arm_timer(m_self(), g);
+}
+
 bool g_commit_park(struct m *m, struct g *g) {
     uint8_t reason = g->record.wait;
     if (g->deadline != NEVER) arm_timer(m, g);
     g->record.state = BARROW_G_WAITING;
-    g->record.wait_since = (uint64_t)PEEK(clock_coarse);
+    if (!g->goes_on_waiting) g->record.wait_since = (uint64_t)PEEK(clock_coarse);
+    g->goes_on_waiting = false;
     g->busy = false;
     uint32_t state = AWAKE;
     if (atomic_compare_exchange_strong(&g->wakefulness, &state, PARKED)) {
@@ -117,8 +125,12 @@ void g_wake_for_event(struct g *g) {
 void p_run_timers(struct p *p, nanos now) {
     /* A limit keeps a crowd of sleepers from holding up this M; the rest stay due. */
     struct timer *timer;
-    for (int left = RUN_QUEUE_SLOTS / 2; left && (timer = timers_take_due(&p->timers, now)); left--)
-        g_wake_behind(CONTAINER_OF(timer, struct g, timer));
+    for (int left = RUN_QUEUE_SLOTS / 2; left && (timer = timers_take_due(&p->timers, now));
+         left--) {
+        struct g *g = CONTAINER_OF(timer, struct g, timer);
+        if (UNLIKELY(PEEK(g->timer_evicts))) poke_evict(PEEK(g->m));
+        g_wake_behind(g);
+    }
 }
 
 void cluster_run_timers(struct cluster *cluster, nanos now) {

@@ -45,6 +45,10 @@ bool g_claim(struct g *g);
 /* Queues a runnable G that no M has. */
 void g_ready(struct g *g, bool next);
 
+/* For the current G, which has begun a hand-off that may restart: its call is broken off then.
+ * NEVER takes that back. */
+void g_evict_at(struct g *g, nanos deadline);
+
 /* After the G has left the M. False if it was woken meanwhile, and is still the caller's. */
 bool g_commit_park(struct m *m, struct g *g);
 
