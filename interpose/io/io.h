@@ -2,7 +2,14 @@
  * party. Where it can, a call is tried without blocking, and waits in the netpoller between tries.
  * It uses interpose/file and below.
  *
- * The tries together have the result that one blocking call would have had. */
+ * The tries together have the result that one blocking call would have had.
+ *
+ *   transfer.c    read, write, recv and send; stream.c, untriable.c and streak.c have their cases
+ *   batch.c       recvmmsg and sendmmsg
+ *   splice.c      sendfile, splice and tee
+ *   socket.c      accept and connect
+ *   poll.c        poll and select; epoll.c has epoll, and polling.c what the three share
+ *   try.c         the same calls, made by a coroutine */
 #pragma once
 #include "interpose/fd/fd.h"
 
