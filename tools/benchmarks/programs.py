@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from .launch import Conditions, Process, Setup, Trial, is_on_barrow, run
+from .launch import Conditions, Process, Setup, Trial, run
 from .model import Failed, Runtime, Unavailable
 
 Measure = Callable[[Trial], Sequence[float]]
@@ -87,14 +87,8 @@ def selected(measure: Measure, *positions: int) -> Measure:
 
 
 def slow_faults(trial: Trial) -> list[float]:
-    """Faults a second, and the worst lateness of a sleeper, in the scene's second second."""
-    scene = trial.setup.build / "tests" / "scenes" / "incidents" / "mapped_file_on_a_slow_disk"
-    with Process([scene], trial.under_test(Conditions())) as process:
-        process.wait_until("two seconds of faults", lambda: process.output().count("\n") >= 3)
-        faults, _, lateness = re.findall(r"\d+", process.output().splitlines()[2])
-        if trial.runtime is Runtime.BARROW and not is_on_barrow(process.pid):
-            raise Failed("barrow was not active")
-    return [float(faults), float(lateness)]
+    scenes = trial.setup.build / "tests" / "scenes" / "incidents"
+    return trial.figures([scenes / "mapped_file_on_a_slow_disk", "measure"])
 
 
 def contention(kind: str, procs: int) -> Measure:

@@ -111,7 +111,7 @@ FILES = [
         [rate("files/s", 0.9), threads(999), Figure("p99 delay, ms", times_native=0.9)],
         WITH_PEER),
     Row("slow-faults", "64 threads touch cold pages of a file, at 5 ms each", slow_faults,
-        [rate("faults/s", 0.8), Figure("worst delay, ms")]),
+        [rate("faults/s", 0.8)]),
 ]
 
 COROUTINES = [

@@ -1,4 +1,5 @@
-/* 64 threads touch cold pages of a file mapped from a disk that takes 5 ms for each.
+/* 64 threads touch cold pages of a file mapped from a disk that takes 5 ms for each. With any
+ * argument it is a benchmark: it prints the faults of its second second, and exits.
  *
  * kind: slow_disk
  * says: look_up for page faults.* /mnt/slow/index
@@ -48,7 +49,7 @@ static NOINLINE void *look_up(void *argument UNUSED) {
     return NULL;
 }
 
-int main(void) {
+int main(int argc, char **argv UNUSED) {
     enter_private_mounts();
     device = mount_fuse("/mnt/slow", "fuse.slowfs");
     if (fork_named("slowfs") == 0) {
@@ -61,5 +62,9 @@ int main(void) {
     CHECK(index_file != MAP_FAILED);
     MUST(madvise((void *)index_file, SIZE, MADV_RANDOM));
     start_many(THREADS, look_up);
-    ready();
+    if (argc == 1) ready();
+    sleep(1);
+    long before = next_page;
+    sleep(1);
+    printf("%ld\n", next_page - before);
 }
