@@ -57,6 +57,9 @@ function(barrow_load_later variable name)
 endfunction()
 
 barrow_load_later(BARROW_ZYDIS_SONAME Zydis)
+if(BARROW_ZYDIS_SONAME MATCHES "\\.so\\.[0-3](\\.|$)")
+  message(FATAL_ERROR "barrow needs Zydis 4, but found ${BARROW_ZYDIS_SONAME}. tools/package brings its own.")
+endif()
 barrow_load_later(BARROW_FFI_SONAME ffi)
 
 set(exports ${PROJECT_SOURCE_DIR}/shim/exports.map)
