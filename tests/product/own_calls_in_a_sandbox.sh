@@ -15,6 +15,11 @@ in_table() { sed -En "s/^[A-Z]+\((\".*\", )?($1), ([a-z0-9_]+).*/\3/p" "$table" 
 mapfile -t calls < <(in_table '[A-Z]+' | numbered)
 expect_between "calls in the table" 50 200 ${#calls[@]}
 
+# These are made only in place of the program's own call, or where there is no filter.
+untabled='clock_getres connect io_uring_enter keyctl seccomp timer_create'
+expect "calls that the table lacks" "" "$(grep -rhoE '\bsys\(SYS_[a-z0-9_]+' "$SOURCE"/{runtime,interpose,shim} |
+    sed 's/.*SYS_//' | sort -u | comm -23 - <(in_table '[A-Z]+') | comm -23 - <(xargs -n 1 <<<"$untabled") | xargs)"
+
 # survives WHEN VERDICT NUMBER...
 survives() {
     (LD_PRELOAD=$LIBRARY BARROW_DEBUG=summary timeout -s KILL 10 "$PROGRAMS/under_filter" "$@" || exit) >out 2>err

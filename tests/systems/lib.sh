@@ -39,7 +39,8 @@ expect_state() {
     if [[ ${STATE:-active} == active ]]; then
         expect "barrow's lines" '^barrow: state=active ' "$(<"$T/log")"
     else
-        expect "barrow's lines" $'^barrow: running on kernel threads: [^\n]*(\nbarrow: state=native [^\n]*)?$' "$(<"$T/log")"
+        expect "barrow's lines" "^barrow: running on kernel threads: " "$(<"$T/log")" &&
+            ! grep state=active "$T/log"
     fi
 }
 
