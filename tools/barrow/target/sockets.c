@@ -177,7 +177,7 @@ bool socket_awaits_answer(const struct socket *socket) {
 
 int64_t socket_quiet_for(const struct socket *socket) {
     if (!socket->timed) return UNKNOWN_TIME;
-    return monotonic_now() -
+    return socket->timed_at -
            (socket->sent_at > socket->received_at ? socket->sent_at : socket->received_at);
 }
 

@@ -25,6 +25,7 @@ struct socket {
 
     /* Only sock_diag tells these, and only to a caller who may enter the namespace. */
     bool timed;
+    int64_t timed_at;
     int64_t sent_at, received_at; /* by monotonic_now; when it was made, if it never has */
     uint64_t sent, received;      /* in bytes */
     uint64_t peer_inode;          /* of a Unix socket */
@@ -51,7 +52,7 @@ const struct socket *sockets_listener_for(const struct sockets *sockets,
 
 /* Whether the last word was ours, as far as is known. */
 bool socket_awaits_answer(const struct socket *socket);
-/* How long nothing has been sent or received, or UNKNOWN_TIME. */
+/* How long nothing had been sent or received when the tables were read, or UNKNOWN_TIME. */
 int64_t socket_quiet_for(const struct socket *socket);
 /* Such as "tcp to 10.0.0.7:5432" or "tcp 10.0.0.2:80 from 10.0.0.9:40112". What the sockets of one
  * service share comes first. */

@@ -58,7 +58,7 @@ static void note_tcp(struct sockets *sockets, const struct nlmsghdr *reply) {
         socket_address(about->id.idiag_dst, is_v6, ntohs(about->id.idiag_dport)));
     if (!socket || !copy_attribute(reply, sizeof *about, INET_DIAG_INFO, &info, sizeof info))
         return;
-    int64_t now = monotonic_now();
+    int64_t now = socket->timed_at = monotonic_now();
     socket->timed = !socket->connecting;
     socket->sent_at = now - info.tcpi_last_data_sent * MILLISECOND;
     socket->received_at = now - info.tcpi_last_data_recv * MILLISECOND;

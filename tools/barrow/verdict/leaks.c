@@ -110,7 +110,7 @@ static void consider(const struct graph *graph, const struct node *node, struct 
     const char *text = text_format("Leak: %s.", crowd);
     if (grows)
         text = text_format(
-            "%s Their number grows by %.0f a second, and none ends or is reused.", text,
+            "%s Their number grows by about %.0f a second, and none ends or is reused.", text,
             (double)(history.arrived - history.left) * SECOND / (double)graph->looks->span);
     else
         text = text_format("%s %s", text, reason);
