@@ -34,10 +34,19 @@ for state in native active; do
 
     kernel_dumps_core_here || continue
     start_scene "$state" crowd 20
-    live=$(threads_of "$PID")
+    # The signal wakes the first thread.
+    live=$(threads_of "$PID" | grep -v "^\[$PID\]")
     kill_with_core
-    expect "threads in the kernel's file" "$live" "$(threads_of core)"
+    expect "threads in the kernel's file" "$live" "$(threads_of core | grep -v "^\[$PID\]")"
     shows 'core file: Aborted'
+
+    start_scene "$state" crash
+    prlimit --pid "$PID" --core=unlimited
+    rm core
+    end_job USR1 "$PID" || true
+    barrow why core*
+    shows 'Segmentation fault' 'was in write_nowhere'
+    rm core*
 done
 
 # The program has been moved, and then replaced.

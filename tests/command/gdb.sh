@@ -16,9 +16,10 @@ find_reader() {
 
 start_scene active crowd 5
 find_reader
+# A fatal signal may have woken the first G.
 check() {
-    expect "Gs listed" 9 "$(grep -cE '^ *[0-9]+ +waiting' out)"
-    expect "stacks printed by g all" 9 "$(grep -cE "^G [0-9]+ 'scene' \(waiting" out)"
+    expect "Gs listed" 9 "$(grep -cE '^ *[0-9]+ +(waiting|runnable)' out)"
+    expect "stacks printed by g all" 9 "$(grep -cE "^G [0-9]+ 'scene' \((waiting|runnable)" out)"
     expect "idle workers among them" 5 "$(grep -c ' in await_work ' out)"
     shows "$reader waiting read" 'in read_silence .*scene.c:' 'in main .*scene.c:'
 }

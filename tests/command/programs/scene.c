@@ -96,6 +96,23 @@ SEEN static void *burn_cpu(void *unused UNUSED) {
     return NULL;
 }
 
+static sigset_t cue;
+
+SEEN static void *write_nowhere(void *nowhere) {
+    while (sigwaitinfo(&cue, NULL) != SIGUSR1) continue;
+    *(volatile int *)nowhere = 1;
+    return NULL;
+}
+
+/* On SIGUSR1. */
+static void crash(void) {
+    sigemptyset(&cue);
+    sigaddset(&cue, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &cue, NULL);
+    start(await_work, NULL, 64);
+    start(write_nowhere, NULL, 64);
+}
+
 static void hog(void) {
     for (long i = 0; i < count; i++) start(burn_cpu, NULL, 64);
 }
@@ -218,6 +235,7 @@ int main(int argc, char **argv) {
                   {"convoy", convoy},
                   {"abandoned", abandoned},
                   {"hog", hog},
+                  {"crash", crash},
                   {"locked", locked},
                   {"file_lock", file_lock},
                   {"fifo", fifo},

@@ -17,7 +17,7 @@ static const char *target_of(const struct snapshot *snapshot, const struct group
 /* One look misses the threads that a program locks, or blocks only now and then, so no number is
  * promised here. */
 static const char *saving_of(const struct snapshot *snapshot, size_t needed) {
-    if (needed >= snapshot->count) return "";
+    if (needed >= snapshot->count || snapshot->process.core) return "";
     if (!modules_include_glibc(&snapshot->modules))
         return "barrow cannot run this program, since it is static or does not use glibc.";
     return text_format("To learn what barrow would save it, run barrow doctor %d.",

@@ -168,10 +168,9 @@ static const char *describe_condition(const struct snapshot *snapshot) {
     const struct core *core = snapshot->process.core;
     if (!core) return snapshot->process.stopped ? ", stopped" : "";
     if (!core->signal) return ", core file";
-    const struct thread *thread = snapshot_find(snapshot, core_thread_own_tid(core, core->threads));
-    bool is_its_own = thread && core->threads->call.running;
-    return text_format(", core file: %s%s%s", strsignal(core->signal), is_its_own ? " in " : "",
-                       is_its_own ? describe_thread(snapshot, thread) : "");
+    const struct thread *thread = snapshot_crashed_thread(snapshot);
+    return text_format(", core file: %s%s%s", strsignal(core->signal), thread ? " in " : "",
+                       thread ? describe_thread(snapshot, thread) : "");
 }
 
 const char *describe_snapshot(const struct snapshot *snapshot) {

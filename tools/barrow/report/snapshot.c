@@ -2,6 +2,7 @@
 
 #include "report/capture.h"
 #include "report/futex.h"
+#include "target/core.h"
 
 #include <stdlib.h>
 
@@ -78,6 +79,13 @@ const struct thread *snapshot_catch_running(struct snapshot *snapshot,
     }
     free(now);
     return NULL;
+}
+
+const struct thread *snapshot_crashed_thread(const struct snapshot *snapshot) {
+    const struct core *core = snapshot->process.core;
+    if (!core || !core->signal) return NULL;
+    const struct thread *thread = snapshot_find(snapshot, core_thread_own_tid(core, core->threads));
+    return thread && thread->state == THREAD_RUNNING ? thread : NULL;
 }
 
 const struct thread *snapshot_find(const struct snapshot *snapshot, pid_t own_tid) {

@@ -66,6 +66,9 @@ struct snapshot *snapshot_again(const struct snapshot *earlier);
  * that, and then give NULL. */
 const struct thread *snapshot_catch_running(struct snapshot *snapshot, const struct thread *thread);
 const struct thread *snapshot_find(const struct snapshot *snapshot, pid_t own_tid);
+/* In a core, the thread that was running when it got the fatal signal; or NULL. One that was
+ * waiting had no part in it: the signal came from outside. */
+const struct thread *snapshot_crashed_thread(const struct snapshot *snapshot);
 
 bool thread_holds_kernel_thread(const struct thread *thread);
 /* Whether it waits in a way that barrow can park. */

@@ -47,17 +47,16 @@ static void find_crash(const struct graph *graph, struct cases *cases) {
     int signal = process->core ? process->core->signal : 0;
     if (!signal || signal == SIGQUIT) return;
     struct group victim = {0};
-    for (const struct thread *each = graph->snapshot->threads;
-         each < graph->snapshot->threads + graph->snapshot->count; each++)
-        if (each->kernel_tid == process->core->threads[0].tid && !victim.count)
-            group_add(&victim, each);
+    const struct thread *crashed = snapshot_crashed_thread(graph->snapshot);
+    if (crashed) group_add(&victim, crashed);
     const char *text = victim.count ? text_format("%s was%s", words_who(graph, &victim),
                                                   words_where(victim.example))
                                     : NULL;
     add_limit(graph, cases, "crashed", NULL,
               text_format("The process ended on signal %d (%s)%s%s.", signal, strsignal(signal),
                           text ? " while " : "", text ?: ""),
-              "Open the core in gdb to see that thread's variables.");
+              crashed ? "Open the core in gdb to see that thread's variables."
+                      : "The signal came from outside. Find what sent it, such as a watchdog.");
     struct case_made *made = &cases->all[cases->count - 1];
     if (text) link_add(&made->diagnosis, &victim, text, NULL);
     if (signal == SIGABRT) made->weight = CONSEQUENCE_WEIGHT;
