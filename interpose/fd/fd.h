@@ -81,9 +81,10 @@ static inline void descriptors_shared(void) { descriptor_epoch += 2; }
 bool descriptors_start(void);
 void descriptors_stop(void);
 
-/* Whether nothing may be known of the G's descriptors, so that only the real calls will do. */
+/* Whether nothing may be known of the G's descriptors, so that only the real calls will do. A
+ * real-time G makes those too: it has its M, and a poller might not get to run for it. */
 static inline bool descriptors_are_opaque(const struct thread *t) {
-    return t->verbatim || t->g.record.locks & BARROW_LOCK_FILE_TABLE;
+    return t->verbatim || t->g.record.locks & BARROW_LOCK_FILE_TABLE || PEEK(t->g.priority);
 }
 
 /* NULL if it is not open, or is one of barrow's own. */

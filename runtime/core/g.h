@@ -40,9 +40,10 @@ struct g {
     uint8_t warm_runs;      /* in a row, ahead of the queue; see g_wake_for_event */
     uint32_t left_at;       /* its M's count of switches when it last left */
     uint8_t runs_without_p; /* still to come, since it waits for pages; see grip.h */
-    _Atomic uint8_t priority; /* real-time, or 0. With one, it is locked and needs no P. */
-    uint32_t detached;        /* depth of foreign calls, in which it needs no P */
-    uint32_t pins;            /* depth of BARROW_LOCK_ASKED */
+    _Atomic bool has_own_priority; /* its policy or niceness is not the usual one */
+    _Atomic uint8_t priority;      /* if so, the real-time one, or else 0 */
+    uint32_t detached;             /* depth of foreign calls, in which it needs no P */
+    uint32_t pins;                 /* depth of BARROW_LOCK_ASKED */
 
     struct timer timer;
     struct vectors vectors;

@@ -27,22 +27,28 @@ COLD void p_settle_tenure(struct m *m) {
     unlock(&without_p.lock);
 }
 
-bool p_take_from_sleeper(struct p *p, struct m *m, nanos cpu) {
+bool p_take_from_sleeper_locked(struct p *p, struct m *m, nanos cpu) {
     uint8_t tenure = P_KEPT;
     if (!atomic_compare_exchange_strong(&m->tenure, &tenure, P_WANTED)) return false;
     bool may = clock_of_thread(m->tid) == cpu && !ACQUIRE(m->grips) && m->p == p;
     tenure = P_WANTED;
+    if (!atomic_compare_exchange_strong(&m->tenure, &tenure, may ? P_GONE : P_KEPT) || !may)
+        return false;
+    enlist_locked(m);
+    STORE(p->m, NULL);
+    return true;
+}
+
+bool p_take_from_sleeper(struct p *p, struct m *m, nanos cpu) {
     lock(&without_p.lock);
-    bool taken = atomic_compare_exchange_strong(&m->tenure, &tenure, may ? P_GONE : P_KEPT) && may;
-    if (taken) enlist_locked(m);
+    bool taken = p_take_from_sleeper_locked(p, m, cpu);
     unlock(&without_p.lock);
-    if (taken) STORE(p->m, NULL);
     return taken;
 }
 
 void m_go_without_p(struct m *m) {
     lock(&without_p.lock);
-    m->tenure = P_GONE; /* if sysmon had just marked it, its second step fails */
+    m->tenure = P_GONE;
     enlist_locked(m);
     unlock(&without_p.lock);
     sysmon_wake_if_resting();

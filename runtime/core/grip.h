@@ -39,8 +39,9 @@ static inline void p_grip(struct m *m) {
 
 static inline void p_loosen(struct m *m) { RELEASE(m->grips, false); }
 
-/* For sysmon, which has read the M's CPU clock earlier. If true, the P is the caller's. */
+/* The caller has read the M's CPU clock earlier. If true, the P is the caller's. */
 bool p_take_from_sleeper(struct p *p, struct m *m, nanos cpu);
+bool p_take_from_sleeper_locked(struct p *p, struct m *m, nanos cpu);
 
 /* The M has no P, and is about to run its G all the same. */
 void m_go_without_p(struct m *m);

@@ -218,11 +218,21 @@ void m_exit_unless_needed(struct m *m, uint32_t fewest) {
     unlock(&ms.lock);
 }
 
-uint8_t m_priority(int tid) {
-    enum { ABOVE_ALL = 100 };
+static struct kernel_policy policy_of(int tid) {
     struct kernel_policy policy = {0};
     if (sandbox_allows(SYS_sched_getattr)) sys(SYS_sched_getattr, tid, &policy, sizeof policy);
+    return policy;
+}
+
+uint8_t m_priority(int tid) {
+    enum { ABOVE_ALL = 100 };
+    struct kernel_policy policy = policy_of(tid);
     return policy.kind == SCHED_DEADLINE ? ABOVE_ALL : (uint8_t)policy.priority;
+}
+
+bool m_has_own_priority(int tid) {
+    struct kernel_policy own = policy_of(tid), usual = policy_of(ms.sysmon->tid);
+    return own.kind != usual.kind || own.nice != usual.nice || own.priority != usual.priority;
 }
 
 /* PR_SET_PDEATHSIG and PTRACE_TRACEME follow the thread that forked, not its process. */

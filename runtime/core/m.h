@@ -149,6 +149,7 @@ void m_exit_unless_needed(struct m *m, uint32_t fewest);
 
 /* The real-time priority of a kernel thread, or 0. A tid of 0 is the caller. */
 uint8_t m_priority(int tid);
+bool m_has_own_priority(int tid);
 
 /* Whether the kernel ties something to the calling M, which would end if it exited. */
 bool m_is_tied(struct m *m);

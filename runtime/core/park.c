@@ -60,7 +60,7 @@ bool g_claim(struct g *g) {
 /* Saves a locked G the detour through a run queue and another M. */
 static bool ready_directly(struct g *g, struct m *locked_m) {
     struct p *p = NULL;
-    if (!g->detached && !g_is_real_time(g) && !(p = p_take_idle())) return false;
+    if (!g->detached && !g_needs_no_p(g) && !(p = p_take_idle())) return false;
     m_wake(locked_m, p); /* the G runs from here on, so nothing of it is read again */
     return true;
 }

@@ -2,10 +2,11 @@
 #pragma once
 #include "runtime/core/grip.h"
 
-/* Such a G has an M of its own, which the kernel schedules. Waiting for a P would put it behind Gs
- * of lower priority. */
-static inline bool g_is_real_time(const struct g *g) {
-    return PEEK(g->priority) || g->record.locks & BARROW_LOCK_LENT;
+/* A G with a priority of its own has its own M, and the kernel alone decides when it runs. With a
+ * P, an urgent one would wait behind other Gs, and others would wait while a lowly one is starved.
+ */
+static inline bool g_needs_no_p(const struct g *g) {
+    return PEEK(g->has_own_priority) || g->record.locks & BARROW_LOCK_LENT;
 }
 
 /* Starts loading what the G touches first: the top of its stack, and glibc's descriptor of it.

@@ -40,10 +40,12 @@ void poke_g(struct g *g) {
 }
 
 bool poke_evict(struct m *m) {
-    uint32_t door = SHUT | MAY_RESTART;
-    if (!atomic_compare_exchange_strong(&m->door, &door, door | POKED | EVICTED)) return false;
-    send(m);
-    return true;
+    for (uint32_t door = m->door; door & MAY_RESTART && !(door & EVICTED);) {
+        if (!atomic_compare_exchange_weak(&m->door, &door, door | POKED | EVICTED)) continue;
+        send(m);
+        return true;
+    }
+    return false;
 }
 
 void poke_received(struct m *m) {

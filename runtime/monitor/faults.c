@@ -35,7 +35,7 @@ static void watch_one(struct m *m, nanos now) {
     if (!last_seen || !g) return;
     if (!PEEK(cpu_time_measured)) g->record.cpu_time += (uint64_t)used;
     if (g->attention) poke_g(g);
-    if (used > MIN(now - last_seen, 4 * SCAN_EVERY) / 2 && !g_is_real_time(g) && !poke_preempt(m))
+    if (used > MIN(now - last_seen, 4 * SCAN_EVERY) / 2 && !g_needs_no_p(g) && !poke_preempt(m))
         poke_again(m);
     if (!alone->is_stuck &&
         now - alone->asleep_since >= (ms.stuck ? NEXT_STUCK_AFTER : FIRST_STUCK_AFTER)) {

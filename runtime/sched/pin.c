@@ -14,7 +14,10 @@ static void set_locks(struct g *g, struct m *m, unsigned locks) {
           PEEK(gs.locked) + bounds_count_lock(locks) - bounds_count_lock(g->record.locks));
     if (!g->record.locks) m->stays_for_others = m->must_stay || m->has_forked;
     g->record.locks = (uint8_t)locks;
-    if (!(locks & BARROW_LOCK_SCHEDULING)) STORE(g->priority, 0);
+    if (!(locks & BARROW_LOCK_SCHEDULING)) {
+        STORE(g->has_own_priority, false);
+        STORE(g->priority, 0);
+    }
     m->has_private_state = locks & LEAVES_STATE;
     RELEASE(m->owner, locks ? g : NULL); /* pairs with `find`, which then reads `dismissed` */
     RELEASE(g->locked_m, locks ? m : NULL);
@@ -77,10 +80,24 @@ static struct m *reserve_m(void) {
     return m;
 }
 
+/* A G whose M the kernel has preempted could not move until that M ran again. So it is locked where
+ * it is. An M whose P has been taken waits for without_p.lock before it can put its G down. */
+static void lock_in_place(struct g *g, enum barrow_lock reason) {
+    struct m *m = g->m;
+    if (!m || m == ms.first || g == gs.first) return;
+    struct p *p = m->p;
+    lock(&without_p.lock);
+    bool taken = p && p_take_from_sleeper_locked(p, m, clock_of_thread(m->tid));
+    if (taken && m->current == g && m_is_clean(m)) set_locks(g, m, reason);
+    unlock(&without_p.lock);
+    if (taken) p_hand_off(p);
+}
+
 long pin_other(int tid, enum barrow_lock reason) {
     for (struct m *spare = NULL;;) {
         lock(&gs.lock);
         struct g *g = g_lock(tid);
+        if (g && !g->locked_m && reason == BARROW_LOCK_LENT) lock_in_place(g, reason);
         struct m *m = !g ? NULL : g->locked_m ? g->locked_m : g == gs.first ? ms.first : spare;
         long result = m ? m->tid : -ESRCH;
         if (m) {
@@ -96,11 +113,15 @@ long pin_other(int tid, enum barrow_lock reason) {
     }
 }
 
+static void note_priority(struct g *g) {
+    STORE(g->has_own_priority, m_has_own_priority(g->locked_m->tid));
+    STORE(g->priority, m_priority(g->locked_m->tid));
+}
+
 void pin_note_priority(int tid) {
     lock(&gs.lock);
     struct g *g = g_lock(tid);
-    if (g && g->record.locks & BARROW_LOCK_SCHEDULING)
-        STORE(g->priority, m_priority(g->locked_m->tid));
+    if (g && g->record.locks & BARROW_LOCK_SCHEDULING) note_priority(g);
     if (g) g_unlock(g);
     unlock(&gs.lock);
 }
@@ -110,7 +131,7 @@ bool pin_inherit(struct g *child, const struct g *parent) {
     if (!m) return false;
     lock(&gs.lock);
     set_locks(child, m, parent->record.locks & PIN_INHERITED);
-    if (PEEK(parent->priority)) STORE(child->priority, m_priority(m->tid));
+    if (parent->record.locks & BARROW_LOCK_SCHEDULING) note_priority(child);
     unlock(&gs.lock);
     return true;
 }

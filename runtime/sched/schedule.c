@@ -53,8 +53,12 @@ static APART void requeue(struct m *m, struct g *g, enum barrow_event_kind why,
     g->record.state = BARROW_G_RUNNABLE;
     if (m->p) m->p->yielded = urgency == BUSY;
     delay_begin(m, g);
-    global_put(g, urgency);
     m->woke = true;
+    struct m *locked_m = PEEK(g->locked_m);
+    if (locked_m && locked_m != m && g_needs_no_p(g))
+        m_wake(locked_m, NULL);
+    else
+        global_put(g, urgency);
 }
 
 static struct g *pick_busy(struct p *p) {
@@ -114,7 +118,23 @@ static struct g *pick(struct m *m, struct p *p) {
 
 static APART void give_p_to_owner(struct m *m, struct g *g) {
     m_share_work(m);
-    m_wake(PEEK(g->locked_m), p_release(m));
+    m_wake(PEEK(g->locked_m), g_needs_no_p(g) ? NULL : p_release(m));
+}
+
+/* No other M may get to run before a real-time G, so its own M keeps its time. */
+static bool wakes_at_deadline(struct m *m) {
+    struct g *g = m->owner;
+    nanos deadline = g && g_needs_no_p(g) && PEEK(g->timer.heap) ? g->deadline : NEVER;
+    if (deadline != NEVER) {
+        if (m_sleep(m, MAX(deadline - clock_now(), 0))) return false;
+        if (g_claim(g)) {
+            if (PEEK(g->locked_m) == m) return true;
+            g_ready(g, false);
+            m_share_work(m);
+        }
+    }
+    m_sleep(m, NEVER);
+    return false;
 }
 
 static APART void give_up_p(struct m *m) {
@@ -130,15 +150,17 @@ static APART struct g *await_owner(struct m *m) {
         if (locked_m == m) return g;
         if (locked_m) {
             give_p_to_owner(m, g);
+            if (m->p) return NULL;
         } else {
             if (g && (g = run_queue_put_next(&m->p->queue, g))) global_put(g, URGENT);
             give_up_p(m);
         }
     }
     m_share_work(m);
-    m_sleep(m, NEVER);
-    if (m->dismissed) pin_retire(m);
-    if (m->given) p_acquire(m, m->given);
+    if (!wakes_at_deadline(m)) {
+        if (m->dismissed) pin_retire(m);
+        if (m->given) p_acquire(m, m->given);
+    }
     clock_refresh();
     return m->owner;
 }
@@ -182,7 +204,7 @@ static bool might_have_to_leave(const struct m *m, struct g *g) {
 
 static bool goes_without_p(struct m *m, struct g *g) {
     if (m->preempt) g->runs_without_p = 0;
-    if (g_is_real_time(g)) return PEEK(g->locked_m);
+    if (g_needs_no_p(g)) return PEEK(g->locked_m);
     return g->runs_without_p && bounds_have_spare_ms();
 }
 

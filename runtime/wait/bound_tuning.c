@@ -44,7 +44,7 @@ static void rotate_waits_for_peers(nanos now) {
     lock(&ms.lock);
     FOR_EACH (m, &ms.all, struct m, link) {
         struct g *g = m->current;
-        if (wanted && g && now - (nanos)g->record.wait_since >= TURN_OF_A_WAIT)
+        if (wanted && g && !PEEK(m->owner) && now - (nanos)g->record.wait_since >= TURN_OF_A_WAIT)
             wanted -= poke_evict(m);
     }
     unlock(&ms.lock);

@@ -126,7 +126,7 @@ bool handoff_begin(struct g *g, struct admission admission) {
         return false;
     }
     g->record.state = BARROW_G_IN_CALL;
-    poke_shut_door(m, admission.may_restart && !PEEK(g->locked_m));
+    poke_shut_door(m, admission.may_restart);
     return true;
 }
 
