@@ -59,23 +59,28 @@ static bool mounts_controller(const char *fields, const struct search *search) {
 }
 
 /* "36 35 0:30 /root /mount/point rw shared:9 - cgroup cgroup rw,cpu". A container's mount has the
- * container's own group for its root. The mount with the highest root shows the most limits. */
+ * container's own group for its root. The mount with the highest root shows the most limits,
+ * unless another has been mounted over it. */
 static void read_mount(const char *line, void *argument) {
     struct search *search = argument;
     if (!mounts_controller(line, search)) return;
-    char root_buffer[CGROUP_LONGEST_PATH];
-    struct text root = TEXT_IN(root_buffer);
+    char buffer[CGROUP_LONGEST_PATH];
+    struct text root = TEXT_IN(buffer);
     text_skip_fields(&line, 3);
     take_path(&line, &root);
     const char *below = search->path;
     if (root.length > search->root_length || !text_skip(&below, root.buffer) ||
         (*below && *below != '/') || text_skip(&(const char *){below}, "/.."))
         return;
-    search->root_length = root.length;
-    struct text folder = TEXT_IN(search->group->folder);
+    size_t root_length = root.length;
+    struct text folder = TEXT_IN(buffer);
     take_path(&line, &folder);
-    search->group->mount_length = folder.length;
+    size_t mount_length = folder.length;
     if (strlen(below) > 1) text_add_bytes(&folder, below, strlen(below));
+    if (sys(SYS_newfstatat, AT_FDCWD, folder.buffer, &(struct stat){0}) == -ENOENT) return;
+    search->root_length = root_length;
+    search->group->mount_length = mount_length;
+    memcpy(search->group->folder, folder.buffer, folder.length + 1);
 }
 
 static const char *path_in(char path[LONGEST_PATH], const char *folder, size_t length,

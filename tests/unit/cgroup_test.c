@@ -43,6 +43,7 @@ TEST(the_lowest_limit_of_a_group_and_those_above_it_applies) {
 TEST(a_quota_is_followed_as_it_appears_changes_and_is_left) {
     put("cgroup", "0::/a\n");
     put("mountinfo", "2 1 0:9 / groups rw - cgroup2 none rw\n");
+    put("groups/a/cgroup.procs", "");
     put("groups/b/cpu.max", "900000 100000\n");
     assert_int_equal(cpus(), 0);
     put("groups/a/cpu.max", "300000 100000\n");
@@ -69,6 +70,15 @@ TEST(a_container_mounts_its_own_group_under_any_name) {
     put("unified/docker/1/cpu.max", "100000 100000\n");
     assert_int_equal(cpus(), 4);
     assert_int_equal(most_tasks(), 100);
+}
+
+TEST(a_mount_that_is_covered_does_not_count) {
+    put("cgroup", "0::/box/small\n");
+    put("mountinfo", "2 1 0:9 / groups rw - cgroup2 none rw\n"
+                     "3 2 0:9 /box groups rw - cgroup2 none rw\n");
+    put("groups/cpu.max", "500000 100000\n");
+    put("groups/small/cpu.max", "250000 100000\n");
+    assert_int_equal(cpus(), 3);
 }
 
 TEST(a_group_outside_every_mount_has_no_limit) {
@@ -122,6 +132,7 @@ int main(void) {
         IN_A_FOLDER(the_lowest_limit_of_a_group_and_those_above_it_applies),
         IN_A_FOLDER(a_quota_is_followed_as_it_appears_changes_and_is_left),
         IN_A_FOLDER(a_container_mounts_its_own_group_under_any_name),
+        IN_A_FOLDER(a_mount_that_is_covered_does_not_count),
         IN_A_FOLDER(a_group_outside_every_mount_has_no_limit),
         IN_A_FOLDER(any_text_leaves_a_folder_that_can_be_climbed),
     };
