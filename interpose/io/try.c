@@ -67,8 +67,6 @@ static void suspend(struct thread *t, struct tried_call *tried) {
         .deadline = t->call.until,
         .fd = wait->count ? wait->holds->number : -1,
         .reason = io_wait_reason(wait),
-        .restartable =
-            !(wait->options & IO_POLLS) && t->call.until == NEVER && t->call.progress <= 0,
     };
     nanos pause = listen_to_all(t, &tried->awaited) ? wait->pause : RETRY_WITHOUT_MEMORY;
     if (pause) tried->awaited.deadline = MIN(t->call.until, clock_now() + pause);
@@ -120,7 +118,9 @@ long io_try(struct thread *t, uintptr_t address) {
                                          : -EBADF;
     if (result < 0 && result != IO_SUSPENDED && tried.progress > 0) result = tried.progress;
     if (result == IO_CANNOT_WAIT) tried.outcome = TRY_NOT_MADE;
-    if (result == RESTART_IF_ASKED && tried.is_interrupted) result = -EINTR;
+    if (result == RESTART_IF_ASKED && tried.is_interrupted)
+        result = tried.may_restart ? RESTART_ALWAYS : -EINTR;
+    tried.is_interrupted = false;
     copy_out(address, &tried, sizeof tried);
     return tried.outcome == TRY_ENDED ? result : 0;
 }

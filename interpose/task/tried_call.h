@@ -28,8 +28,7 @@ struct awaited {
     const _Atomic uint32_t *bell;                 /* the thread's, which moves after any of those */
     int64_t deadline;                             /* of the next try, on CLOCK_MONOTONIC */
     int fd;
-    uint8_t reason;   /* enum barrow_wait */
-    bool restartable; /* after a handler with SA_RESTART */
+    uint8_t reason; /* enum barrow_wait */
 };
 
 /* All but the call itself starts as zeros. */
@@ -37,6 +36,7 @@ struct tried_call {
     long number;
     uint64_t arguments[6];
     bool is_interrupted; /* by a handler, so this try is the last */
+    bool may_restart;    /* that handler has SA_RESTART */
     uint8_t outcome;     /* enum try_outcome */
     struct awaited awaited;
 

@@ -30,7 +30,7 @@ static enum waking block(const struct wait *wait) {
     if (counts_have_moved(awaited->watched)) return WAKING_TO_RETRY;
     int64_t length = MIN(length_until(awaited->deadline), wait->mask ? MASK_CHECK_PERIOD : SECOND);
     bool is_interrupted = rounds_nap(length, heard) == -EINTR;
-    return is_interrupted && !awaited->restartable ? WAKING_BY_SIGNAL : WAKING_TO_RETRY;
+    return is_interrupted ? WAKING_BY_RESTARTING_SIGNAL : WAKING_TO_RETRY;
 }
 
 /* The thread naps with the resumer's mask, so these signals have to be looked for. */
@@ -79,7 +79,8 @@ int wait_again(struct wait *wait) {
         struct host *host = host_here();
         if (host) rounds_note_progress(&host->rounds);
     }
-    return yield(wait) == WAKING_BY_SIGNAL ? -EINTR : 0;
+    enum waking why = yield(wait);
+    return why == WAKING_BY_SIGNAL ? -EINTR : why == WAKING_BY_RESTARTING_SIGNAL ? -ERESTART : 0;
 }
 
 __attribute__((noinline)) int wait_errno(void) { return *(volatile int *)&errno; }

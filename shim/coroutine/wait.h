@@ -19,8 +19,8 @@ struct wait {
 /* Whether the caller is a coroutine that can return to its resumer now. */
 bool wait_may_yield(void);
 
-/* Returns 0 when the call should be tried again, or -EINTR. The caller may then be on another
- * thread. */
+/* Returns 0 when the call should be tried again, or else -EINTR or -ERESTART after a handler. The
+ * caller may then be on another thread. */
 int wait_again(struct wait *wait);
 
 /* errno, by a call that is never inlined: a compiler would keep its address across a wait. */

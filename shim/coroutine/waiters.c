@@ -70,7 +70,6 @@ struct waiter *waiters_add(struct waiters *waiters, const struct awaited *awaite
         .shown = {.wait_on = awaited->fd, .wait = awaited->reason},
         .serial = waiters->last_serial,
         .resumed_lately = true,
-        .restartable = awaited->restartable,
         .deadline = awaited->deadline,
         .unblocks = unblocks,
         .previous = waiters->last,
@@ -143,6 +142,7 @@ void waiters_interrupt(struct waiters *waiters, enum interruption kind, uint32_t
         if (!waiters_check(waiters, waiter) || round - waiter->round > 1) continue;
         if (!oldest || waiter->shown.wait_since < oldest->shown.wait_since) oldest = waiter;
     }
-    if (oldest && (kind == INTERRUPTION_FINAL || !oldest->restartable))
-        waiters_wake(waiters, oldest, WAKING_BY_SIGNAL);
+    if (!oldest) return;
+    waiters_wake(waiters, oldest,
+                 kind == INTERRUPTION_FINAL ? WAKING_BY_SIGNAL : WAKING_BY_RESTARTING_SIGNAL);
 }

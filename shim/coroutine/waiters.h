@@ -16,6 +16,7 @@ enum waking {
     WAKING_NOT_YET,
     WAKING_TO_RETRY, /* an event or its time has come, or its record is gone */
     WAKING_BY_SIGNAL,
+    WAKING_BY_RESTARTING_SIGNAL,
 };
 
 struct waiter {
@@ -23,7 +24,7 @@ struct waiter {
     uint32_t serial;               /* 0 once dropped */
     uint32_t round;                /* in which it was last resumed */
     uint8_t waking;                /* enum waking */
-    bool resumed_lately, restartable;
+    bool resumed_lately;
     int64_t deadline;
     uint64_t unblocks; /* signals that it accepts and its resumer blocks */
     struct watched_count watched[WATCHED_COUNTS];

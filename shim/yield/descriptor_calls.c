@@ -40,7 +40,9 @@ static bool call_yielding(struct tried_call *call, long *result) {
             *result = wait_finish(outcome, error);
             return call->outcome == TRY_ENDED;
         }
-        call->is_interrupted = wait_again(&wait) == -EINTR;
+        int waking = wait_again(&wait);
+        call->is_interrupted = waking;
+        call->may_restart = waking == -ERESTART;
     }
 }
 

@@ -30,7 +30,7 @@ static int sleep_on(clockid_t clock, int flags, struct timespec time, struct tim
     struct wait wait = {.awaited = &awaited};
     int error = wait_errno(), result = 0;
     int64_t length;
-    while ((length = end - moment_on(clock)) > 0 && result != -EINTR) {
+    while ((length = end - moment_on(clock)) > 0 && !result) {
         awaited.deadline =
             clock == CLOCK_MONOTONIC ? end : moment_after(MIN(length, CLOCK_CHECK_PERIOD));
         result = wait_again(&wait);
