@@ -1,5 +1,6 @@
 #!/bin/bash
-# MariaDB: 120 connections wait for a row that an idle client has locked.
+# MariaDB: 120 connections wait for a row that an idle client has locked. InnoDB's locks are its own,
+# and Debian's build has no names for them, so that client can only be called the likeliest cause.
 # needs: mariadb-server mariadb-client
 # shellcheck source=tests/scenes/servers/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -41,7 +42,7 @@ for state in native active; do
     slap 120 'UPDATE account SET balance = balance + 1 WHERE id = 1'
     eventually "the waits" counts "processlist WHERE info LIKE 'UPDATE%'" 120
     sleep 1
-    verdict_is $state "$SERVER" convoy '^120 threads .* inferred .* for a client .* sends nothing'
+    verdict_is $state "$SERVER" unknown '^120 threads .* likeliest.* is thread .* for a client'
     end_job KILL "$JOB" || true
     end_job KILL "$SERVER" || true
     echo quit >&"$session"

@@ -7,7 +7,7 @@ need javac
 need wrk
 jars=$(printf /usr/share/java/tomcat10-%s.jar: catalina coyote util util-scan api juli servlet-api annotations-api jaspic-api jni)
 [[ -e ${jars%%:*} ]] || skip "needs libtomcat10-java"
-javac -cp "$jars" -d . "$SOURCE/tests/scenes/servers/Shop.java"
+javac -nowarn -cp "$jars" -d . "$SOURCE/tests/scenes/servers/Shop.java"
 
 backend=$(free_port)
 in_background python3 -c 'import os, signal, socket, sys

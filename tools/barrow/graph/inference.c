@@ -7,7 +7,7 @@
 #include "graph/mentions.h"
 #include "graph/purpose.h"
 
-#define SAME_MOMENT (100 * MILLISECOND)
+#define SAME_MOMENT (200 * MILLISECOND)
 
 enum { MOST_INFERRED = 32, MOST_SEARCHED = 500 };
 
@@ -91,7 +91,7 @@ static bool is_exclusive(const struct node *node) {
  * began before their busy fellows did. */
 static bool came_first(const struct node *node, const struct thread *thread) {
     int64_t waited = wait_length(thread);
-    return waited == UNKNOWN_TIME || waited + SAME_MOMENT >= node->longest_wait;
+    return waited == UNKNOWN_TIME || waited + SAME_MOMENT >= node->mean_wait;
 }
 
 static bool is_credible(const struct node *node, const struct thread *thread,

@@ -1,5 +1,6 @@
 #include "graph/looks.h"
 
+#include "graph/purpose.h"
 #include "target/interrupt.h"
 
 #define SPAN (1200 * MILLISECOND)
@@ -22,11 +23,19 @@ static bool is_same_wait(const struct conduct *conduct, const struct thread *thr
            (wait_place(thread) == wait_place(conduct->waiting) || wait->object);
 }
 
+static bool is_in_transfer(const struct stack *stack) {
+    return stack->depth && stack->frames[0]->system &&
+           name_has_word(
+               stack->frames[0]->function,
+               "read write writev send sendto sendmsg recv recvfrom recvmsg poll epoll accept");
+}
+
 static void note_wait(struct conduct *conduct, const struct snapshot *snapshot,
                       const struct thread *thread) {
     struct wait wait = wait_of(snapshot, thread);
     if (wait.type == WAIT_RUNNING) {
         conduct->running_looks++;
+        conduct->has_served |= is_in_transfer(thread->stack);
         if (!conduct->running || thread->stack->depth) conduct->running = thread;
         return;
     }
@@ -72,7 +81,7 @@ static void visit_conduct(struct looks *looks,
 
 static void measure(struct looks *looks, struct conduct *conduct, double *total) {
     const struct thread *first = conduct->first, *last = conduct->last;
-    double time = (double)(conduct->last_seen_at - conduct->first_seen_at);
+    double time = (double)(last->read_at - first->read_at);
     conduct->is_gone = conduct->last_seen_at != looks->all[looks->count - 1]->taken_at;
     conduct->woke |= conduct->running_looks > 0;
     if (time <= 0 || last->cpu_time < first->cpu_time) return;
@@ -94,7 +103,7 @@ static bool is_hot(const struct looks *looks, const struct conduct *conduct) {
     uint64_t excused = looks->all[0]->on_barrow ? 0 : SLEEPS_PER_STOP * looks->count;
     if (!conduct->waiting && sleeps <= excused) return true;
     if (conduct->has_served || conduct->cpus < LEAST_HOT_CPUS) return false;
-    if (conduct->waiting && conduct->wait.type == WAIT_SLEEP && conduct->demand >= 0.12 &&
+    if ((!conduct->waiting || conduct->wait.type == WAIT_SLEEP) && conduct->demand >= 0.12 &&
         conduct->cpus >= looks->cpus / 2)
         return true;
     return conduct->demand >= 0.5 && conduct->cpus >= looks->cpus / 5;
@@ -170,7 +179,9 @@ bool looks_show_stuck(const struct looks *looks, const struct thread *thread) {
     if (conduct->advanced || works) return false;
     /* It wakes, and waits again. That is a timeout if the wait itself shows that nothing came. */
     enum wait_type type = conduct->wait.type;
-    if (type == WAIT_FILE || type == WAIT_FAULT) return false;
+    if (type == WAIT_FILE || type == WAIT_FAULT ||
+        (type == WAIT_NOTICE && !conduct->waiting->futex.timed))
+        return false;
     return conduct->wait.progress != 0 || conduct->longest_wait >= LONG_WAIT;
 }
 

@@ -17,7 +17,7 @@ struct conduct {
     bool woke;       /* if only for a timeout */
     bool moved;      /* to another wait */
     bool advanced;   /* it moved, or got something done and waits in the same way again */
-    bool has_served; /* it was seen waiting for work, or for something outside */
+    bool has_served; /* it was seen waiting for work, or dealing with something outside */
     bool is_hot;
     double cpus;   /* that it used */
     double demand; /* the part of the time that it ran or was ready to */

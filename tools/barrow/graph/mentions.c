@@ -80,3 +80,37 @@ bool thread_mentions(const struct snapshot *snapshot, const struct thread *threa
            (!module_at(&snapshot->modules, address) &&
             stack_mentions(&snapshot->process, thread, address));
 }
+
+enum { CALL = 0xe8, CALL_SIZE = 5 };
+
+/* What the instruction at `place`, of which `code` is a copy, calls directly; or 0. */
+static uint64_t callee_at(const uint8_t *code, uint64_t place) {
+    int32_t distance;
+    memcpy(&distance, code + 1, sizeof distance);
+    return code[0] == CALL ? place + CALL_SIZE + (uint64_t)(int64_t)distance : 0;
+}
+
+bool thread_is_below_its_idle_wait(const struct snapshot *snapshot, const struct thread *thread) {
+    enum { LEAST_DEPTH = 3 }; /* the worker, its task, and that task's wait */
+    const struct modules *modules = &snapshot->modules;
+    uint64_t innermost = 0, outermost = 0;
+    size_t depth = 0;
+    for (size_t i = 0; thread->trace && i < thread->trace->depth && !thread->language.language;
+         i++) {
+        const struct module *module = module_at(modules, thread->trace->addresses[i]);
+        if (!module || module_is_system(module) || module_is_off_limits(module)) continue;
+        outermost = thread->trace->addresses[i];
+        innermost = innermost ?: outermost + 1 - CALL_SIZE;
+        depth++;
+    }
+    uint8_t code[MOST_CODE];
+    if (depth < LEAST_DEPTH || !view_code(modules, innermost, code, CALL_SIZE)) return false;
+    uint64_t wait = callee_at(code, innermost);
+    struct code_range entry = unwind_function_at(modules, outermost);
+    size_t size = entry.end - entry.start;
+    size = process_read_some(modules->process, entry.start, code,
+                             size < sizeof code ? size : sizeof code);
+    for (size_t i = 0; wait && i + CALL_SIZE <= size; i++)
+        if (callee_at(code + i, entry.start + i) == wait) return true;
+    return false;
+}

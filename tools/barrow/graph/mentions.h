@@ -1,4 +1,4 @@
-/* Signs that a thread has to do with a lock that records no holder. */
+/* What a thread's machine code tells, with or without symbols. */
 #pragma once
 #include "report/snapshot.h"
 
@@ -6,3 +6,7 @@
  * whether its stack or a variable that it uses points there. */
 bool thread_mentions(const struct snapshot *snapshot, const struct thread *thread,
                      uint64_t address);
+
+/* Whether the function in which it began makes the same waiting call itself, well above where the
+ * thread now waits. That is where a pool's worker would be if it were idle. */
+bool thread_is_below_its_idle_wait(const struct snapshot *snapshot, const struct thread *thread);

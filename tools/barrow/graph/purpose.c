@@ -15,6 +15,7 @@ static const struct meaning {
     const char *words, *with;
 } meanings[] = {
     {PURPOSE_WORK, "idle", NULL},
+    {PURPOSE_RESULT, "child children sub dependency dependencies nested all", "wait await join"},
     {PURPOSE_WORK, "work job jobs task tasks event events request requests message item items",
      "get next take fetch has have pending available pop for acquire new"},
     {PURPOSE_POOL, "borrow checkout lease reserve throttle limiter admit permit permits slot slots",

@@ -49,6 +49,7 @@ static void describe_g(struct snapshot *snapshot, uint64_t record, const struct 
         .waited = UNKNOWN_TIME,
         .age = process_time_since(process, g->created_at),
         .cpu_time = (int64_t)(g->cpu_time & INT64_MAX),
+        .read_at = monotonic_now(),
         .sleeps = g->wait_since};
     if (g->state == BARROW_G_RUNNING || g->state == BARROW_G_RUNNABLE) {
         thread->state = g->state == BARROW_G_RUNNING ? THREAD_RUNNING : THREAD_RUNNABLE;

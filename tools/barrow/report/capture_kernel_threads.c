@@ -45,6 +45,7 @@ bool capture_kernel_thread(struct snapshot *snapshot, pid_t tid, enum capture_de
         if (!kernel_thread_call(process, tid, &call)) return false;
         *thread = running;
         struct kernel_schedule schedule = kernel_thread_schedule(process, tid);
+        thread->read_at = monotonic_now();
         thread->sleeps = schedule.sleeps;
         thread->delay = schedule.delay;
         if (schedule.cpu_time != UNKNOWN_TIME) thread->cpu_time = schedule.cpu_time;

@@ -8,10 +8,10 @@
 
 static void capture_all(struct snapshot *snapshot, enum capture_depth depth) {
     snapshot->count = snapshot->coroutines = 0;
+    (snapshot->on_barrow ? capture_gs : capture_kernel_threads)(snapshot, depth);
     snapshot->taken_at = monotonic_now();
     snapshot->cpu_time =
         snapshot->process.core ? UNKNOWN_TIME : process_cpu_time(snapshot->process.pid);
-    (snapshot->on_barrow ? capture_gs : capture_kernel_threads)(snapshot, depth);
     progress_clear();
 }
 

@@ -39,7 +39,7 @@ struct thread {
     bool whole_stack;  /* unwinding reached its end */
     bool in_coroutine; /* it is on a ucontext coroutine's stack */
     bool is_coroutine; /* it is no thread, but a coroutine that has yielded to wait */
-    int64_t waited, age, cpu_time;
+    int64_t waited, age, cpu_time, read_at;
     int64_t delay;   /* how long it has waited for a processor; on barrow, part of `cpu_time` */
     uint64_t sleeps; /* changes whenever it begins to wait */
 };
@@ -55,7 +55,7 @@ struct snapshot {
     struct thread *threads;
     size_t count, coroutines; /* `count` includes the coroutines */
     struct map by_own_tid;
-    int64_t taken_at, cpu_time; /* when the threads began to be read, and the process's by then */
+    int64_t taken_at, cpu_time; /* when the last thread had been read, and the process's by then */
 };
 
 /* Fails with one line. `pid` is as the user typed it. */

@@ -227,6 +227,7 @@ static void add_chain(const struct graph *graph, const struct tree *tree, struct
  * outnumber the threads at the root. */
 static void add_to_tree(const struct graph *graph, struct tree *tree, const struct node *node) {
     enum queue queue = queue_at(graph, node);
+    if (node_lacks_ps(node) && node->threads.count < node->root->threads.count) queue = QUEUE_NONE;
     tree->root = node->root;
     if (node != node->root) tree->behind += node->threads.count;
     if (queue > tree->queue) tree->queue = queue;

@@ -2,14 +2,12 @@
 #include "verdict/endings.h"
 
 #include "base/text.h"
+#include "graph/inference.h"
+#include "report/describe.h"
 #include "target/neighbours.h"
 #include "verdict/words.h"
 
 #include <linux/futex.h>
-
-#define NOT_KNOWN                                                                                  \
-    "Read the other threads' stacks with barrow dump, and look for the one that should end this "  \
-    "wait."
 
 static struct ending with_absent_owner(const struct trouble *trouble) {
     const struct process *process = &trouble->graph->snapshot->process;
@@ -52,6 +50,36 @@ static bool others_could_help(const struct trouble *trouble) {
     return false;
 }
 
+/* Threads that run the same code but are somewhere else are the place to look. */
+static struct ending not_known(const struct trouble *trouble) {
+    const struct graph *graph = trouble->graph;
+    const struct node *suspect = NULL;
+    size_t best = 1;
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        size_t kinship =
+            threads_kinship(graph->snapshot, trouble->threads->example, node->threads.example);
+        if (node->root == trouble->root || node_is_idle(node) || kinship <= best) continue;
+        suspect = node;
+        best = kinship;
+    }
+    struct ending ending = {.kind = "unknown",
+                            .text = ". Which thread should end this wait is not known.",
+                            .advice = "Read the other threads' stacks with barrow dump, and look "
+                                      "for the one that should end this wait."};
+    if (!suspect) return ending;
+    ending.text = text_format("%s The likeliest, by running the same code, is %s%s, which %s.",
+                              ending.text, words_agree(suspect->threads.count, "", "one of "),
+                              words_who(graph, &suspect->threads),
+                              words_doing(graph, suspect, &suspect->threads));
+    if (suspect->wait.type == WAIT_CLIENT)
+        ending.advice = "Look for a client that holds something while it is idle, as with a "
+                        "transaction left open.";
+    link_add(&ending.beyond, &suspect->threads, words_heading(graph, &suspect->threads),
+             describe_target(graph->snapshot, suspect->threads.example))
+        ->inferred = true;
+    return ending;
+}
+
 struct ending ending_at_nobody(const struct trouble *trouble) {
     const struct node *root = trouble->root;
     bool is_stuck = node_is_stuck(root);
@@ -81,7 +109,5 @@ struct ending ending_at_nobody(const struct trouble *trouble) {
                                        "was probably never given back.",
                                .advice = "Look for a path, such as an error's, that takes from the "
                                          "pool and does not return it."};
-    return (struct ending){.kind = "unknown",
-                           .text = ". Which thread should end this wait is not known.",
-                           .advice = NOT_KNOWN};
+    return not_known(trouble);
 }

@@ -16,7 +16,7 @@ struct ending {
     const char *text; /* goes on from what the threads wait for: ", which does not answer." */
     const char *advice;
     bool is_faint;
-    struct diagnosis beyond; /* only its chain: other processes */
+    struct diagnosis beyond; /* only its chain: other processes, and guesses */
 };
 
 struct ending ending_at_service(const struct trouble *trouble);

@@ -3,6 +3,7 @@
 #include "verdict/cases.h"
 
 #include "base/text.h"
+#include "verdict/queues.h"
 #include "verdict/words.h"
 
 #define IGNORED_FOR SECOND
@@ -10,7 +11,7 @@
 enum { MOST_TOLD = 2, MINOR_SHARE = 10, LEAST_BUSY = 8 };
 
 struct neglect {
-    size_t unaccepted, unread, unanswered;
+    size_t unaccepted, unread;
     uint16_t port;
 };
 
@@ -36,29 +37,22 @@ static struct neglect neglect_in(const struct graph *graph) {
         if (socket->role != SOCKET_ACCEPTED || socket_quiet_for(socket) < IGNORED_FOR ||
             socket->hung_up)
             continue;
-        bool is_unanswered =
-            socket->received && (socket->received_at > socket->sent_at || !socket->sent);
         neglect.unread += socket->unread > 0;
-        neglect.unanswered += is_unanswered;
-        if (socket->unread || is_unanswered) neglect.port = socket->local_port;
+        if (socket->unread) neglect.port = socket->local_port;
     }
     return neglect;
 }
 
-/* A client that has had the last word may be a long poll, or a stream that needs no answers. But if
- * as many threads are stuck for no known reason, they are its requests. */
-static const char *complaint_of(const struct neglect *neglect, const struct node *suspect) {
+static const char *complaint_of(const struct graph *graph, const struct neglect *neglect,
+                                const struct node *suspect) {
     if (neglect->unaccepted >= LEAST_CROWD)
         return text_format("%s to our port %u wait to be accepted",
                            text_count(neglect->unaccepted, "connection"), neglect->port);
     if (neglect->unread >= LEAST_CROWD)
         return text_format("%s on our port %u have sent what nobody reads",
                            text_count(neglect->unread, "client"), neglect->port);
-    size_t stuck = suspect ? suspect->threads.count : 0;
-    if (neglect->unanswered >= LEAST_CROWD && stuck <= 2 * neglect->unanswered &&
-        neglect->unanswered <= 2 * stuck)
-        return text_format("%s on our port %u wait for an answer",
-                           text_count(neglect->unanswered, "client"), neglect->port);
+    if (suspect && node_keeps_clients_waiting(graph, suspect))
+        return "Our clients wait for answers";
     return NULL;
 }
 
@@ -109,7 +103,7 @@ struct diagnosis health_of(const struct graph *graph) {
     const struct snapshot *snapshot = graph->snapshot;
     const struct node *suspect = suspect_in(graph);
     struct neglect neglect = neglect_in(graph);
-    const char *complaint = complaint_of(&neglect, suspect);
+    const char *complaint = complaint_of(graph, &neglect, suspect);
     if (complaint) return untraced(graph, complaint, suspect);
 
     struct diagnosis health = {.kind = "healthy",

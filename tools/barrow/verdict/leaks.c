@@ -8,6 +8,7 @@
 #include "graph/purpose.h"
 #include "report/describe.h"
 #include "target/unjoined.h"
+#include "verdict/queues.h"
 #include "verdict/words.h"
 
 #include <stdlib.h>
@@ -130,7 +131,8 @@ static void consider(const struct graph *graph, const struct node *node, struct 
 void find_leaks(const struct graph *graph, struct cases *cases) {
     for (const struct node *node = graph->nodes;
          node < graph->nodes + graph->count && node->threads.count >= LEAST_GROWING; node++)
-        if (could_leak(node)) consider(graph, node, cases);
+        if (could_leak(node) && (node_is_idle(node) || !node_keeps_clients_waiting(graph, node)))
+            consider(graph, node, cases);
 }
 
 static uint64_t find_in_glibc(const void *context, const char *name) {

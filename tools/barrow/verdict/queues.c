@@ -1,6 +1,7 @@
 #include "verdict/queues.h"
 
 #include "graph/inference.h"
+#include "graph/mentions.h"
 #include "verdict/cases.h"
 
 #include <string.h>
@@ -8,7 +9,7 @@
 #define LONG_FOR_LOCK (120 * MILLISECOND)
 #define LONG_FOR_NOTICE (300 * MILLISECOND)
 
-enum { LEAST_BRIEF_QUEUE = 8, MID_REQUEST_DEPTH = 3 };
+enum { LEAST_BRIEF_QUEUE = 8, MID_REQUEST_DEPTH = 3, DEEP = 12 };
 
 /* The threads of a busy server pass through its locks, but are seen elsewhere too. */
 static bool is_always_there(const struct graph *graph, const struct node *node) {
@@ -19,10 +20,32 @@ static bool is_always_there(const struct graph *graph, const struct node *node) 
            4 * stayed >= 3 * node->threads.count;
 }
 
+/* A client that has had the last word may be a long poll, or a stream that needs no answers. But if
+ * about as many threads are stuck, they are its requests. The kernel does not time a Unix socket,
+ * so there it takes a stack too deep for an idle thread. */
+bool node_keeps_clients_waiting(const struct graph *graph, const struct node *node) {
+    const struct descriptors *descriptors = &graph->looks->descriptors;
+    bool is_deep = stack_own_depth(node->threads.example->stack) >= DEEP;
+    size_t owed = 0, count = node->threads.count;
+    for (size_t i = 0; i < descriptors->socket_count; i++) {
+        const struct socket *socket = descriptors->sockets[i];
+        bool spoke_last =
+            socket->received && (socket->received_at > socket->sent_at || !socket->sent);
+        /* An answer and the next request may fall within one of the kernel's ticks. */
+        bool may_have = is_deep && socket->received_at == socket->sent_at;
+        owed += socket->role == SOCKET_ACCEPTED && (spoke_last || may_have) &&
+                (!socket->timed || socket_quiet_for(socket) >= SECOND);
+    }
+    return owed >= LEAST_CROWD && count <= 2 * owed && (owed <= 2 * count || is_deep);
+}
+
 /* Where a thread of the same kind waits for its next request shows how deep an idle one's stack is.
  */
 static bool is_mid_request(const struct graph *graph, const struct node *node) {
     const struct thread *waiter = node->threads.example;
+    if (thread_is_below_its_idle_wait(graph->snapshot, waiter) ||
+        node_keeps_clients_waiting(graph, node))
+        return true;
     for (const struct node *other = graph->nodes; other < graph->nodes + graph->count; other++) {
         const struct thread *idler = other->threads.example;
         if (other->wait.purpose != PURPOSE_WORK &&

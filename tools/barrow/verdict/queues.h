@@ -9,3 +9,4 @@ enum queue {
 };
 
 enum queue queue_at(const struct graph *graph, const struct node *node);
+bool node_keeps_clients_waiting(const struct graph *graph, const struct node *node);
