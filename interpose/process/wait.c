@@ -51,15 +51,14 @@ static bool is_nonblocking_pidfd(const struct thread *t) {
 }
 
 static long wait_parked(struct thread *t) {
-    long found = ask(t);
-    if (!found && call_begins(t)) {
+    if (call_begins(t)) {
         child_waiter_join(t, awaited_child(t));
         t->call.cleanup = child_waiter_leave;
-        found = ask(t);
     }
-    if (found) return found;
     /* A child that has ended goes before a signal, even its own. */
-    if (signal_interrupts(t)) return ask(t) ?: RESTART_IF_ASKED;
+    bool is_interrupted = signal_interrupts(t);
+    long found = ask(t);
+    if (found || is_interrupted) return found ?: RESTART_IF_ASKED;
     t->call.progress = MIN(MAX(t->call.progress * 5 / 4, SHORTEST_PAUSE), LONGEST_PAUSE);
     t->call.waited = true;
     g_park(&t->g, BARROW_WAIT_SIGNAL, 0,

@@ -115,6 +115,9 @@ long call_sigreturn(struct thread *t) {
     t->g.exact = !registers_go_on_at(&registers, interpose.resume_pc(registers_pc(&registers)));
     t->g.vector_extent = VECTORS_ALL;
     *registers_of(t) = registers;
+    /* A G that goes back to computing will not soon make way for one that its handler woke. */
+    const struct p *p = m_self()->p;
+    if (t->g.exact && p && PEEK(p->queue.next)) p_wake();
     signal_mask_set(t, saved.mask, MASK_PASSING);
     return CALL_JUMPED;
 }

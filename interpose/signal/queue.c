@@ -16,10 +16,11 @@ struct queued_signal *queued_signal_remake(const siginfo_t *info) {
     return queued;
 }
 
+/* One from another process has passed the kernel's own check, and must not be lost now. */
 struct queued_signal *queued_signal_make(const siginfo_t *info) {
     struct rlimit limit = {0};
     bool is_over_limit = info->si_signo > SIGNAL_SET_ID && info->si_code != SI_TIMER &&
-                         info->si_code != SI_USER &&
+                         info->si_code != SI_USER && info->si_pid == runtime.pid &&
                          sys(SYS_prlimit64, 0, RLIMIT_SIGPENDING, NULL, &limit) == 0 &&
                          queued_count >= limit.rlim_cur;
     return is_over_limit ? NULL : queued_signal_remake(info);
