@@ -60,6 +60,13 @@ COLD long call_await_turn(struct thread *t, const struct lane *lane) {
     return CALL_PARKED;
 }
 
+/* Another thread has locked it to an M, where signals may now be waiting for it. */
+static bool is_due_elsewhere(const struct thread *t) {
+    const struct m *own = PEEK(t->g.locked_m);
+    return own && own != m_self() && PEEK(t->signals.is_addressed) && !t->call.committed &&
+           !t->g.detached;
+}
+
 long call_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
     struct m *m = m_self();
     long result = t->call.waited ? RESTART_IF_ASKED : RESTART_ALWAYS;
@@ -73,6 +80,7 @@ long call_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
         if (result != RESTART_ALWAYS && result != RESTART_IF_ASKED &&
             (result != -EINTR || number == SYS_close))
             break;
+        if (is_due_elsewhere(t) && !signal_interrupts(t)) return RESTART_ALWAYS;
     }
     return result;
 }

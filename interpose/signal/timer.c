@@ -2,6 +2,7 @@
  * the signal on. A call that disarms one waits for sysmon, so that no signal follows it. */
 #include "interpose/signal/signal.h"
 #include "runtime/base/pool.h"
+#include "runtime/base/sandbox.h"
 #include "runtime/core/wake.h"
 
 #include <linux/futex.h>
@@ -101,7 +102,9 @@ long timer_create_for_thread(clockid_t clock, struct sigevent event, uintptr_t i
 static long disarm(struct thread *t, bool is_armed) {
     const uint64_t *a = arguments_of(t);
     struct itimerspec left = {0};
-    if (is_armed && sys(SYS_timer_gettime, a[0], &left) == 0 && !nanos_of(left.it_value)) flush();
+    if (is_armed && sandbox_allows(SYS_timer_gettime) && sys(SYS_timer_gettime, a[0], &left) == 0 &&
+        !nanos_of(left.it_value))
+        flush();
     bool is_far_off = nanos_of(left.it_value) > SECOND && !nanos_of(left.it_interval);
     long result = sys(number_of(t), a[0], a[1], a[2], a[3]);
     if (is_armed && !is_far_off) flush();

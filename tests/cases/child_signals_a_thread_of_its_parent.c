@@ -1,6 +1,7 @@
-/* A fork child can signal one thread of its parent's by that thread's id, whether the thread waits
- * or computes. The id of a thread that has ended is refused. */
+/* A fork child can signal one thread of its parent's by that thread's id, whether the thread waits,
+ * computes or is held up in the kernel. The id of a thread that has ended is refused. */
 #include "scenes.h"
+#include <sys/sem.h>
 
 static atomic_int taker;
 
@@ -10,6 +11,14 @@ static long wait_for_signal(long spins) {
     if (spins) SPIN_UNTIL(taker);
     AWAIT(taker);
     return atomic_exchange(&taker, 0) == gettid();
+}
+
+static long wait_in_kernel(long unused UNUSED) {
+    int semaphores = MUST(semget(IPC_PRIVATE, 1, 0600));
+    struct timespec patience = span(PATIENCE_MS);
+    long outcome = OUTCOME(semtimedop(semaphores, &(struct sembuf){0, -1, 0}, 1, &patience));
+    MUST(semctl(semaphores, 0, IPC_RMID));
+    return (outcome == -EINTR || outcome == -EAGAIN) && atomic_exchange(&taker, 0) == gettid();
 }
 
 static int send_from_child(int tid, bool is_raw) {
@@ -27,6 +36,10 @@ int main(void) {
         CHECK_EQ(send_from_child(tid = target->tid, way / 2), 0);
         CHECK_EQ(finish(target), true);
     }
+    struct errand *target = begin(wait_in_kernel, 0);
+    settle();
+    CHECK_EQ(send_from_child(target->tid, false), 0);
+    CHECK_EQ(finish(target), true);
     AWAIT(send_from_child(tid, false) == ESRCH);
     return passed();
 }

@@ -22,7 +22,7 @@ static void inspect(pid_t tid) {
 }
 
 static HANDLER(report_crash) {
-    pid_t tid = gettid(), helper = MUST(_Fork());
+    pid_t tid = gettid(), helper = MUST(fork());
     if (helper == 0) inspect(tid);
     int status = reap(helper);
     _exit(status ? status : passed());

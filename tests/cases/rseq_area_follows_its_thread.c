@@ -7,7 +7,7 @@ extern const long sequence_offset __asm__("__rseq_offset") __attribute__((weak))
 extern const unsigned sequence_size __asm__("__rseq_size") __attribute__((weak));
 
 static int cpu_in_area(void) {
-    return ((volatile int *)((char *)__builtin_thread_pointer() + sequence_offset))[1];
+    return ((volatile int *)((char *)pthread_self() + sequence_offset))[1];
 }
 
 static int cpu_by_call(void) {
