@@ -38,12 +38,11 @@ static struct {
 
 void desk_open(void) {
     if (own || gs_started() == 1) return;
-    struct desk *desk = pages_map(PAGE), *none = NULL;
-    if (!desk) return;
-    bool is_shared = !sys_failed(sys(SYS_mmap, desk, PAGE, PROT_READ | PROT_WRITE,
-                                     MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1));
-    if (is_shared) *desk = (struct desk){.pid = runtime.pid, .sysmon_tid = ms.sysmon->tid};
-    if (is_shared) atomic_compare_exchange_strong(&own, &none, desk);
+    long page = pages_map_as(PAGE, MAP_SHARED | MAP_ANONYMOUS, -1);
+    if (sys_failed(page)) return;
+    struct desk *desk = (struct desk *)page, *none = NULL;
+    *desk = (struct desk){.pid = runtime.pid, .sysmon_tid = ms.sysmon->tid};
+    if (!atomic_compare_exchange_strong(&own, &none, desk)) pages_unmap(desk, PAGE);
 }
 
 static struct answer answer_for(int tid) {

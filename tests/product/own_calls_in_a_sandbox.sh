@@ -16,7 +16,7 @@ mapfile -t calls < <(in_table '[A-Z]+' | numbered)
 expect_between "calls in the table" 50 200 ${#calls[@]}
 
 # These are made only in place of the program's own call, or where there is no filter.
-untabled='clock_getres connect io_uring_enter keyctl seccomp timer_create'
+untabled='clock_getres connect io_uring_enter keyctl ptrace seccomp timer_create'
 expect "calls that the table lacks" "" "$(grep -rhoE '\bsys\(SYS_[a-z0-9_]+' "$SOURCE"/{runtime,interpose,shim} |
     sed 's/.*SYS_//' | sort -u | comm -23 - <(in_table '[A-Z]+') | comm -23 - <(xargs -n 1 <<<"$untabled") | xargs)"
 
