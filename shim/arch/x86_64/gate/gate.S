@@ -168,7 +168,7 @@ END gate_restore
 .endm
 
 /* The program's handlers return here instead of to glibc's code, which cannot be patched and would
- * trap. An unwinder looks one byte before a return address. */
+ * trap. It is laid out like gate_request. An unwinder looks one byte before a return address. */
 FUNCTION gate_before_handler_return
     .cfi_signal_frame
     .cfi_escape 0x0f, 4, GREG(15), 0x06
@@ -178,12 +178,14 @@ FUNCTION gate_before_handler_return
     .endr
     nop
 LABEL gate_handler_return
-    mov $SYS_rt_sigreturn, %eax
-    lea 1f(%rip), %rcx
-    mov %rcx, %r11
+1:  mov $SYS_rt_sigreturn, %eax
+    lea 2f(%rip), %rcx
+    lea 3f(%rip), %r11
     jmp *%gs:M_ENTRY
+    jmp 1b
+2:  ud2
     syscall
-1:  ud2
+3:  ud2
 END gate_before_handler_return
 
 /* Repeats an `int $0x80`, from the registers of a signal's context. */
