@@ -5,6 +5,7 @@
 
 barrow doctor --json
 holds 'j["ok"] and {"kernel", "cpu", "libc", "dispatch", "trial"} <= {c["name"] for c in j["checks"]}'
+holds '[c["outcome"] for c in j["checks"] if c["name"] == "parking"] == ["ok"]'
 refused 1 'did not run on barrow' "$BARROW" doctor --trial
 
 status=0

@@ -70,6 +70,10 @@ else
     start_ready "$SCENES/confine" mute "$SCENES/scene" crowd
     doctor 0
     check trial 'c["outcome"] == "ok"'
+    start_ready "$SCENES/confine" dated "$SCENES/scene" crowd 50
+    doctor 0
+    check parking 'c["outcome"] == "limited"'
+    holds 'j["can_run"] and j["threads_on_barrow"] > j["threads"]'
 fi
 
 # The thread that is asked about PR_SET_MDWE loses no signal, and sees no wait end without one.

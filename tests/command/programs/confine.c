@@ -2,6 +2,7 @@
  *
  *   seal     PR_SET_MDWE, as MemoryDenyWriteExecute does on a new kernel
  *   filter   a filter that refuses to make memory executable, as it does on an old one
+ *   dated    a filter that refuses preadv2, without which barrow parks no read
  *   mute     a filter that kills for asking about PR_SET_MDWE, and allows all else */
 #include <errno.h>
 #include <linux/filter.h>
@@ -35,6 +36,8 @@ int main(int argc, char **argv) {
     int failed = !strcmp(argv[1], "seal") ? prctl(SET_MDWE, 1L, 0L, 0L, 0L)
                  : !strcmp(argv[1], "filter")
                      ? add_filter(SYS_mprotect, 2, BPF_JSET, PROT_EXEC, SECCOMP_RET_ERRNO | EPERM)
+                 : !strcmp(argv[1], "dated")
+                     ? add_filter(SYS_preadv2, 0, BPF_JGE, 0, SECCOMP_RET_ERRNO | EPERM)
                      : add_filter(SYS_prctl, 0, BPF_JEQ, GET_MDWE, SECCOMP_RET_KILL_PROCESS);
     if (failed) return UNAVAILABLE;
     execvp(argv[2], argv + 2);

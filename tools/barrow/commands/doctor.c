@@ -7,12 +7,13 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The estimate is not finer than this. */
 #define LEAST_GAIN 1.05
 #define INDENT "                  "
 
-static const char *json, *trial, *duration = "3";
+static const char *json, *trial, *parking, *duration = "3";
 
 static const char *const outcome_words[] = {[OUTCOME_OK] = "ok",
                                             [OUTCOME_LIMITED] = "limited",
@@ -24,6 +25,24 @@ static void *ask_barrow(void *active) {
     return NULL;
 }
 
+static void *read_silence(void *ends) {
+    char byte;
+    return (void *)read(*(int *)ends, &byte, 1);
+}
+
+/* A sandbox that refuses a call with which barrow parks a G leaves each wait its kernel thread. */
+static void require_parking(void) {
+    enum { WAITERS = 16 };
+    static int ends[2];
+    struct barrow_stats stats;
+    pthread_t thread;
+    if (pipe(ends) != 0) return;
+    for (int i = 0; i < WAITERS; i++) pthread_create(&thread, NULL, read_silence, ends);
+    sleep_until(monotonic_now() + 100 * MILLISECOND);
+    barrow_stats(&stats, sizeof stats);
+    if (stats.blocked_threads >= WAITERS / 2) fail("each holds a kernel thread");
+}
+
 static int run_trial(void) {
     int active = 0;
     pthread_t thread;
@@ -31,6 +50,7 @@ static int run_trial(void) {
     if (error) fail("cannot start a thread: %s; raise the limit on processes", strerror(error));
     pthread_join(thread, NULL);
     if (!active) fail("the thread did not run on barrow; try barrow run -- barrow doctor --trial");
+    if (parking) require_parking();
     puts("The thread ran on barrow.");
     return 0;
 }
@@ -133,7 +153,7 @@ static const char *text_of_gain(const struct forecast *forecast) {
     if (load_is_idle(&forecast->load))
         return "None, since it was nearly idle. Ask again while it is under load.";
     if (forecast->gain < LEAST_GAIN)
-        return "None in speed: little of its time goes to switching between threads.";
+        return "None in speed: barrow would save it little of its time.";
     return text_format("About %.1f times the work for each second of CPU. That is a rough guide, "
                        "so measure one instance.",
                        forecast->gain);
@@ -166,14 +186,17 @@ static int doctor_of_process(const char *pid) {
     process_open(&process, pid);
     process_warn_if_stopped(&process);
     struct forecast forecast = {.load = load_measure(&process, length), .gain = 1};
+    struct checks checks = checks_of_process(&process);
     if (process.state == PROCESS_ACTIVE) {
         forecast.need.total = forecast.load.threads;
+    } else if (checks_outcome_of(&checks, "parking") != OUTCOME_OK) {
+        forecast.need = need_on_barrow(&process, true);
+        forecast.need.total += forecast.load.threads - forecast.need.locked - forecast.need.blocked;
     } else {
         forecast.need = need_on_barrow(&process, forecast.load.thread_starts > 0);
         double gain = gain_expected(&forecast.load, &forecast.need);
         if (gain >= LEAST_GAIN) forecast.gain = gain;
     }
-    struct checks checks = checks_of_process(&process);
     if (json) {
         json_object *report = json_of_checks(&checks);
         put_number(report, "pid", (uint64_t)process.pid);
@@ -204,6 +227,7 @@ const struct command doctor_command = {
     .most_operands = 1,
     .flags = {JSON_FLAG(json),
               {"duration", "SECONDS", "how long to measure the process (3)", &duration, 'd'},
-              {"trial", NULL, "only start a thread, and say whether barrow ran it", &trial, 0}},
+              {"trial", NULL, "only start a thread, and say whether barrow ran it", &trial, 0},
+              {"parking", NULL, "with --trial, fail if waits hold kernel threads", &parking, 0}},
     .run = doctor,
 };

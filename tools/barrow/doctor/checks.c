@@ -17,6 +17,8 @@ static void add(struct checks *checks, const char *name, struct result result) {
 }
 
 static void add_probe(struct checks *checks, const struct probe *probe) {
+    /* That can be tried only where barrow runs. */
+    if (!strcmp(probe->name, "parking") && checks_outcome_of(checks, "trial") != OUTCOME_OK) return;
     struct result result = probe->run();
     result.remedy = probe->remedy;
     add(checks, probe->name, result);
@@ -115,4 +117,10 @@ enum outcome checks_outcome(const struct checks *checks) {
     for (size_t i = 0; i < checks->count; i++)
         if (checks->all[i].result.outcome > gravest) gravest = checks->all[i].result.outcome;
     return gravest;
+}
+
+enum outcome checks_outcome_of(const struct checks *checks, const char *name) {
+    for (size_t i = 0; i < checks->count; i++)
+        if (!strcmp(checks->all[i].name, name)) return checks->all[i].result.outcome;
+    return OUTCOME_OK;
 }

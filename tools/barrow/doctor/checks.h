@@ -21,3 +21,5 @@ struct checks checks_of_process(struct process *process);
 
 /* The gravest of them. */
 enum outcome checks_outcome(const struct checks *checks);
+/* OUTCOME_OK if that check was not made. */
+enum outcome checks_outcome_of(const struct checks *checks, const char *name);

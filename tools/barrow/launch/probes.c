@@ -133,14 +133,22 @@ static struct result probe_library(void) {
     return result_of(path, OUTCOME_FAILED, path ? text_clean(path) : "libbarrow.so was not found");
 }
 
-static int try_a_thread(void) {
+/* `option` may be NULL. */
+static int execute_trial(const char *option) {
     for (size_t i = 0; i < SETTING_COUNT; i++) unsetenv(setting_table[i].variable);
     const char *problem = preload_add_library(), *self = preload_own_path();
     if (problem) fail("%s", problem);
     if (!self) return ENOENT;
     dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
-    execl(self, "barrow", "doctor", "--trial", NULL);
+    execl(self, "barrow", "doctor", "--trial", option, NULL);
     return errno;
+}
+
+static int try_a_thread(void) { return execute_trial(NULL); }
+static int try_parking(void) { return execute_trial("--parking"); }
+
+static struct result probe_parking(void) {
+    return tried("threads that wait for a pipe", try_parking, OUTCOME_LIMITED);
 }
 
 static struct result probe_trial(void) {
@@ -198,6 +206,9 @@ const struct probe probes[] = {
     {"library", OF_MACHINE, probe_library,
      "Build or install barrow again, and keep its bin and lib folders together."},
     {"trial", OF_SANDBOX, probe_trial, "Mend what failed above, or else the cause named here."},
+    {"parking", OF_SANDBOX, probe_parking,
+     "Let the seccomp filter allow what systemd's @system-service does, above all preadv2, statx "
+     "and epoll_ctl; or barrow will save few threads."},
     {"status", OF_SANDBOX, probe_status,
      "Mount /proc and allow memfd_create, or barrow's other commands cannot see processes."},
     {"attach", OF_COMMAND, probe_attach,
