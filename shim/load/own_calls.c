@@ -5,6 +5,7 @@
 #include "runtime/base/text.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <sched.h>
@@ -54,7 +55,7 @@ void own_calls_judge(const struct sock_fprog *program, bool on_only_thread) {
 /* Anything but what the kernel itself makes of the table's arguments. */
 static bool is_refusal(long result) {
     return sys_failed(result) && result != -EBADF && result != -EFAULT && result != -EINVAL &&
-           result != -ECHILD;
+           result != -ECHILD && result != -ENOENT;
 }
 
 /* Shared with the child. */
@@ -66,8 +67,9 @@ struct trial {
 static void try_call(struct trial *trial, size_t index) {
     const long *a = calls[index].arguments;
     if (calls[index].untried || refused[index]) return;
-    trial->refused[index] =
-        is_refusal(sys6(calls[index].number, a[0], a[1], a[2], a[3], a[4], a[5]));
+    long result = sys6(calls[index].number, a[0], a[1], a[2], a[3], a[4], a[5]);
+    /* The first call fails if the hard limit is zero, and the trial can do without it. */
+    trial->refused[index] = index > 0 && is_refusal(result);
 }
 
 static NORETURN void try_remaining_calls(struct trial *trial) {

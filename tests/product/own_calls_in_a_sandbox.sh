@@ -38,6 +38,10 @@ for call in "${calls[@]}"; do
     done
 done
 
+# A call that fails for its harmless arguments is not taken for one that is refused.
+run_active GOMAXPROCS=2 "$PROGRAMS/under_filter" run "$PROGRAMS/everyday" 64
+expect_between "kernel threads for 64 readers, under a filter that allows all" 3 24 "$(summary_field peak_threads)"
+
 # Without all that it only prefers, barrow still runs.
 mapfile -t preferred < <(in_table PREFERRED | grep -vxFf <(printf '%s\n' "${program_needs[@]}") |
     numbered | cut -d ' ' -f 2)

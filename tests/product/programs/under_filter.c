@@ -3,7 +3,9 @@
  *
  *   exec     before the program starts        all   once it has threads, on all of them
  *   first    before its first thread          own   once it has threads, on the first only
- *   raw      likewise, but without libc */
+ *   raw      likewise, but without libc
+ *
+ * under_filter run COMMAND...: runs COMMAND under a filter that allows everything. */
 #include "check.h"
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -83,6 +85,10 @@ static void work(void) {
 int main(int argc, char **argv) {
     CHECK(argc > 1);
     const char *when = argv[1];
+    if (!strcmp(when, "run")) {
+        install(when, "kill", (char *[]){NULL});
+        MUST(execvp(argv[2], argv + 2));
+    }
     if (!strcmp(when, "all") || !strcmp(when, "own")) become_threaded();
     if (argc > 2) install(when, argv[2], argv + 3);
     if (argc > 2 && !strcmp(when, "exec")) MUST(execl(argv[0], argv[0], when, NULL));
