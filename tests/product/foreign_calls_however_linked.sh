@@ -8,7 +8,8 @@ sources=$SOURCE/tests/product/programs/linking
 foreign='long plain(long); long indirect(long); long versioned(long)'
 # shellcheck disable=SC2016 # the loader's variable
 compile() {
-    run_natively cc -O1 -D_GNU_SOURCE -I"$SOURCE"/{include,tests/cases} -L. -Wl,-rpath,'$ORIGIN' "$@"
+    run_natively cc -O1 -D_GNU_SOURCE -I"$SOURCE"/{include,tests/cases} -L. -Wl,-rpath,'$ORIGIN' "$@" \
+        -pthread -ldl
 }
 
 # build_libraries OPTION...
