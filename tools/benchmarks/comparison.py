@@ -34,6 +34,7 @@ class Load:
     starved: float
     cpu_us: float
     threads: float
+    group: int  # of the server's processes
 
 
 def usage_of(group: int) -> tuple[float, int]:
@@ -76,7 +77,7 @@ class Comparison:
 
     @contextlib.contextmanager
     def running(self, setup: Setup, runtime: Runtime,
-                cpus: Sequence[int]) -> Iterator[Callable[[int, float], Load]]:
+                cpus: Sequence[int]) -> Iterator[Callable[..., Load]]:
         with tempfile.TemporaryDirectory(dir=setup.disk) as name:
             folder, port = Path(name), free_port()
             folder.chmod(0o755)
@@ -110,7 +111,7 @@ def apply_load(server: Process, command: Command, conditions: Conditions, second
         before, threads = usage_of(server.pid)
         rate, _, p99, _, _, starved = map(float, client.finish().split()[1:])
     cpu_seconds = usage_of(server.pid)[0] - before
-    return Load(rate, p99, starved, cpu_seconds * 1e6 / (rate * seconds), threads)
+    return Load(rate, p99, starved, cpu_seconds * 1e6 / (rate * seconds), threads, server.pid)
 
 
 def figures_of(flat_out: Load, half_load: Load, connections: int) -> list[float]:

@@ -1,5 +1,6 @@
 /* barrow saves the kernel's part in putting a thread to sleep and in starting one. The estimate is
- * the share of the CPU time that those take. The costs were fitted to real servers. */
+ * the share of the CPU time that those take. The costs were fitted to the servers of tools/bench;
+ * tools/check-estimate measures the error, and docs/tuning.md has it. */
 #include "doctor/gain.h"
 
 #include <math.h>
@@ -29,6 +30,14 @@ static double share_of_sleeps_saved(const struct load *load, const struct need *
     return fmax(crowding, load->futex_share) * within_0_and_1(1 - (double)need->locked / active);
 }
 
+/* A crowd that fights for one lock, such as Python's, costs the kernel far more than its sleeps.
+ * That shows as more time there than a server's I/O takes. */
+static double share_in_contention(const struct load *load) {
+    const double usual_kernel_share = 0.45, often = 20000; /* sleeps in a second of CPU */
+    return load->futex_share * within_0_and_1(load->sleeps / load->cpus / often) *
+           within_0_and_1((load->system_share - usual_kernel_share) / (1 - usual_kernel_share));
+}
+
 double gain_expected(const struct load *load, const struct need *need) {
     if (load_is_idle(load)) return 1;
     double cold =
@@ -38,6 +47,7 @@ double gain_expected(const struct load *load, const struct need *need) {
                   load->thread_starts * THREAD_START_COST,
            share = cost / load->cpus, most = MOST_OF_KERNEL * load->system_share;
     most += (MOST_SAVED - most) * within_0_and_1(share - MOST_OF_KERNEL);
-    double saved = fmin(share, most);
+    double saved = fmin(
+        fmax(share, cold * share_of_sleeps_saved(load, need) * share_in_contention(load)), most);
     return 1 / (1 - saved + GATE_COST * fmax(load->system_share - saved, 0));
 }
