@@ -1,6 +1,6 @@
 #!/bin/bash
-# The manual pages are well formed, and have an entry for every setting, summary field, function and
-# statistic.
+# The manual pages are well formed, and have an entry for every setting, summary field, function,
+# statistic and kind of verdict.
 # shellcheck source=tests/product/lib.sh
 . "$(dirname "$0")/../product/lib.sh"
 
@@ -24,6 +24,9 @@ has_entry 7 'It Cm' "${words[@]}"
 run_active "$PROGRAMS/gather" 1
 mapfile -t fields < <(grep -oP '\w+(?==)' err)
 has_entry 7 'It Li' "${fields[@]}"
+
+mapfile -t kinds < <(sed -En 's/^\W+kind: //p' "$SOURCE"/tests/scenes/programs/*)
+has_entry 1 'It Li' "${kinds[@]}"
 
 header=$SOURCE/include/barrow.h
 mapfile -t functions < <(grep -oP '^static .* \Kbarrow_\w*[a-z](?=\()' "$header")

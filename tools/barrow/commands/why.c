@@ -33,7 +33,7 @@ const struct command why_command = {
     .summary = "Say why a process has so many threads, on barrow or not",
     .examples = "  barrow why $(pidof server)\n"
                 "  barrow why flight\n"
-                "  barrow why --json 1234 | jq '.causes[0]'\n",
+                "  barrow why --json 1234 | jq .verdict\n",
     .least_operands = 1,
     .most_operands = 1,
     .flags = {{"all", NULL, "show every cause and whole stacks, not just one screen", &all, 'a'},

@@ -77,8 +77,11 @@ static void put_cause(json_object *object, const struct snapshot *snapshot,
     put_text(object, "on", place_of(snapshot, cause));
     /* A queue for kernel threads is worth showing even where it is no trouble yet. */
     bool is_healthy = !strcmp(verdict->all[0].kind, "healthy");
+    /* Where a throttled thread happens to be says nothing, and would seem to blame it. */
+    bool is_throttled = !strcmp(verdict->all[0].kind, "cpu_quota");
     put_flag(object, "in_verdict",
-             !(is_healthy && cause->queued) && diagnosis_involves(&verdict->all[0], thread));
+             is_throttled ||
+                 (!(is_healthy && cause->queued) && diagnosis_involves(&verdict->all[0], thread)));
 }
 
 static void put_finding(json_object *object, const struct finding *finding) {

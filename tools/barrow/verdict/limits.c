@@ -14,7 +14,7 @@ static void add_limit(const struct graph *graph, struct cases *cases, const char
     struct case_made *made =
         case_add(cases, kind, graph->snapshot->count - graph->snapshot->coroutines, text, advice);
     made->weight = LIMIT_WEIGHT;
-    if (target) link_add(&made->diagnosis, NULL, "The limit is the cgroup's", target);
+    if (target) link_add(&made->diagnosis, NULL, "All threads share one limit", target);
 }
 
 static void find_quota(const struct graph *graph, struct cases *cases) {

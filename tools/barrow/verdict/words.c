@@ -7,7 +7,7 @@
 
 #define WORTH_TELLING (100 * MILLISECOND)
 
-enum { LONGEST_NAME = 72 };
+enum { LONGEST_NAME = 72, MOST_CALLS = 4 };
 
 const char *words_agree(size_t count, const char *one, const char *many) {
     return count == 1 ? one : many;
@@ -97,11 +97,28 @@ const char *words_object(const struct graph *graph, const struct node *node,
     }
 }
 
+/* "open, rename and fsync": the threads that wait for one mount may be in different calls. */
+static const char *calls_of(const struct group *group) {
+    const char *calls[MOST_CALLS] = {describe_call(group->example)};
+    size_t count = 1;
+    for (size_t i = 0;
+         group->example->call.kind == CALL_FILE && i < group->count && count < MOST_CALLS; i++) {
+        const char *call = describe_call(group->members[i]);
+        size_t known = 0;
+        while (known < count && strcmp(calls[known], call)) known++;
+        if (known == count) calls[count++] = call;
+    }
+    const char *text = calls[0];
+    for (size_t i = 1; i < count; i++)
+        text = text_format("%s%s%s", text, i + 1 < count ? ", " : " and ", calls[i]);
+    return text;
+}
+
 /* What follows "wait in FUNCTION". */
 static const char *aim_of(const struct graph *graph, const struct node *node,
                           const struct group *group) {
     const struct thread *thread = group->example;
-    const char *object = words_object(graph, node, thread), *call = describe_call(thread);
+    const char *object = words_object(graph, node, thread), *call = calls_of(group);
     bool writes = node->wait.for_writing;
     switch (node->wait.type) {
     case WAIT_SERVICE:
@@ -177,11 +194,10 @@ const char *words_heading(const struct graph *graph, const struct group *group) 
     const char *who = words_who(graph, group);
     if (thread->state == THREAD_RUNNING || thread->state == THREAD_RUNNABLE)
         return text_format("%s %s", who, thread->wait);
-    const char *text = text_format("%s in %s", who, describe_call(thread));
+    const char *text = text_format("%s in %s", who, calls_of(group));
     int64_t longest = longest_wait_in(graph, group);
     if (group->queued)
-        text = text_format("%s, %s of them queued for a kernel thread", text,
-                           text_number(group->queued));
+        text = text_format("%s, %s of them queued", text, text_number(group->queued));
     return longest < 0 ? text
                        : text_format("%s, for %s%s", text, words_agree(group->count, "", "up to "),
                                      text_duration(longest));
