@@ -137,6 +137,10 @@ long call_may_wait(struct thread *t) {
     return call_blocking(t, may_wait(t), number_of(t), arguments_of(t));
 }
 
+long call_may_sleep(struct thread *t) {
+    return call_blocking(t, may_sleep(t), number_of(t), arguments_of(t));
+}
+
 struct admission surely_waits(void) {
     return (struct admission){.lane = bound_lane(BARROW_BOUND_PEERS, LANE_OPEN_FILE)};
 }
@@ -145,6 +149,12 @@ struct admission may_wait(const struct thread *t) {
     struct admission admission = surely_waits();
     admission.sleepiness = &sleepiness[MIN((unsigned long)number_of(t), CALL_COUNT)];
     admission.forced = t->call.tries_only; /* it cannot park in a queue */
+    return admission;
+}
+
+struct admission may_sleep(const struct thread *t) {
+    struct admission admission = may_wait(t);
+    admission.lane = bound_lane(BARROW_BOUND_OTHER_FILES, LANE_OPEN_FILE);
     return admission;
 }
 

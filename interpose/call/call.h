@@ -62,6 +62,10 @@ struct admission surely_waits(void);
 struct admission may_wait(const struct thread *t);
 struct admission releases(const struct thread *t);
 
+/* For one that waits only for the kernel. It must not queue behind those, and no signal fails it.
+ */
+struct admission may_sleep(const struct thread *t);
+
 /* Locks the G for the reason. Returns 0 once it runs on its own M, or else what to return. */
 long call_pin(struct thread *t, enum barrow_lock reason);
 
@@ -74,4 +78,4 @@ void calls_follow_wall_clock(void);
     memcpy(name, arguments_of(t), sizeof(name))
 
 /* The handlers that calls.def names. */
-handler call_quick, call_may_wait;
+handler call_quick, call_may_wait, call_may_sleep;

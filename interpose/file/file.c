@@ -87,7 +87,7 @@ long call_file(struct thread *t) {
                              a);
     struct descriptor *d = descriptor_of(t, (int)a[kind->fd - 1]);
     if (!d) return -EBADF;
-    if (PEEK(d->kind) != KIND_FILE) return call_may_wait(t);
+    if (PEEK(d->kind) != KIND_FILE) return call_may_sleep(t);
     return call_blocking(t, file_admission(d, kind->lane), number_of(t), a);
 }
 
@@ -121,7 +121,7 @@ static void place_find(struct thread *t, struct place *place) {
 static bool place_is_special(struct thread *t, struct place *place, long *result) {
     if (proc_may_hold(place->path) && proc_files_call(t, result)) return true;
     if (place->bound) return false;
-    *result = hidden_fd_is(place->directory) ? -EBADF : call_may_wait(t);
+    *result = hidden_fd_is(place->directory) ? -EBADF : call_may_sleep(t);
     return true;
 }
 

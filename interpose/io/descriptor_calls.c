@@ -163,4 +163,4 @@ long call_create_event(struct thread *t) {
 }
 
 /* Any other call that returns a new descriptor. */
-long call_create_other(struct thread *t) { return descriptor_created(t, call_may_wait(t)); }
+long call_create_other(struct thread *t) { return descriptor_created(t, call_may_sleep(t)); }

@@ -185,7 +185,7 @@ static long follow(struct thread *t, const struct route *route, bool counts_thre
         if (error) return error;
         a[call_kind_of(t)->path - 1] = (uintptr_t)buffer;
     }
-    long result = call_blocking(t, may_wait(t), number_of(t), a);
+    long result = call_blocking(t, may_sleep(t), number_of(t), a);
     if (counts_threads && result == 0) proc_show_links(t);
     if (!call_kind_of(t)->creates || result < 0) return result;
     struct proc_place place = opened_place(t, route);

@@ -10,7 +10,7 @@ long call_perf_event_open(struct thread *t) {
     COPY_ARGUMENTS(a, t);
     int tid = (int)a[1];
     if (tid < 0 || (a[4] & PERF_FLAG_PID_CGROUP) || (tid && !tid_is_ours(tid)))
-        return call_may_wait(t);
+        return call_may_sleep(t);
     if (!tid || tid == tid_of(t)) {
         a[1] = 0;
         long fd = thread_tie_resource(t, a);

@@ -23,7 +23,7 @@ void thread_keep_m(struct thread *t, enum barrow_lock reason) {
 long thread_change_state(struct thread *t, enum barrow_lock reason, const uint64_t a[6]) {
     long moving = thread_borrow_m(t);
     if (moving) return moving;
-    long result = call_blocking(t, may_wait(t), number_of(t), a);
+    long result = call_blocking(t, may_sleep(t), number_of(t), a);
     if (result >= 0) thread_keep_m(t, reason);
     return result;
 }
@@ -113,7 +113,7 @@ long call_keys(struct thread *t) {
         operation == KEYCTL_ASSUME_AUTHORITY ||
         (links && (keyring == KEY_SPEC_THREAD_KEYRING || keyring == KEY_SPEC_PROCESS_KEYRING)))
         return call_change_state(t);
-    return call_may_wait(t);
+    return call_may_sleep(t);
 }
 
 long thread_reserve_m(struct thread *t, int tid) {
@@ -151,5 +151,5 @@ long call_about_process(struct thread *t) {
     COPY_ARGUMENTS(a, t);
     if (!thread_translate(t, &a[0]) || (number_of(t) == SYS_kcmp && !thread_translate(t, &a[1])))
         return -ESRCH;
-    return call_blocking(t, may_wait(t), number_of(t), a);
+    return call_blocking(t, may_sleep(t), number_of(t), a);
 }

@@ -155,9 +155,14 @@ static bool allows(const struct lane *lane) {
     return bound_allows(lane) && threads_allow(is_for_peers(lane));
 }
 
+/* When waits for other parties have all the spare Ms, a quick call still goes ahead on the one that
+ * is kept to run Gs. If it lasts, one of those waits is evicted. */
 bool bound_has_room(const struct lane *lane) {
-    return LIKELY(!PEEK(bounds.blocked) && !PEEK(bounds.queued)) ||
-           (!PEEK(lane->queued) && allows(lane));
+    uint32_t blocked = PEEK(bounds.blocked);
+    if (LIKELY(!blocked && !PEEK(bounds.queued))) return true;
+    if (PEEK(lane->queued)) return false;
+    return allows(lane) ||
+           (!is_for_peers(lane) && blocked == PEEK(bounds.all[BARROW_BOUND_PEERS].blocked));
 }
 
 static void add(_Atomic uint32_t *count, int change) {
@@ -242,14 +247,14 @@ static struct g *admit_one(struct bound *bound) {
     return g;
 }
 
-/* When threads are what is short, the bound with the fewest goes first. */
+/* When threads are what is short, the bound with the fewest goes first, and then the later one. */
 static struct g *admit_next(void) {
     uint64_t refused = 0;
     while (bounds.queued) {
         struct bound *neediest = NULL;
         for (struct bound *bound = bounds.all; bound < bounds.all + bounds.count; bound++)
             if (bound->queued && !(refused >> bound_index(bound) & 1) &&
-                (!neediest || bound->blocked < neediest->blocked))
+                (!neediest || bound->blocked <= neediest->blocked))
                 neediest = bound;
         if (!neediest) break;
         struct g *g = admit_one(neediest);

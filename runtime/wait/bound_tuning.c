@@ -36,11 +36,11 @@ static void follow_throughput(struct bound *bound, nanos now) {
     tuning->completed_before = bound->completed;
 }
 
-/* A wait for another party may end only through one that is queued for want of a thread. So they
+/* A wait for another party may end only through a call that is queued for want of a thread. So they
  * take turns. Each G that is evicted joins the end of the queue, and its M takes the first. */
 static void rotate_waits_for_peers(nanos now) {
-    uint32_t wanted = PEEK(bounds.all[BARROW_BOUND_PEERS].queued);
-    if (!wanted) return;
+    uint32_t wanted = PEEK(bounds.queued) + (ms_lacking() > 0);
+    if (!wanted || bounds_have_spare_ms()) return;
     lock(&ms.lock);
     FOR_EACH (m, &ms.all, struct m, link) {
         struct g *g = m->current;
