@@ -90,7 +90,14 @@ static bool may_restart(long number, const uint64_t a[6]) {
     switch (number) {
     case SYS_fcntl: return (int)a[1] == F_SETLKW || (int)a[1] == F_OFD_SETLKW;
     case SYS_futex: return !a[3] || (a[1] & FUTEX_CMD_MASK) != FUTEX_WAIT;
-    case SYS_semtimedop: return !a[3];
+    case SYS_semtimedop:
+    case SYS_epoll_pwait2: return !a[3];
+    case SYS_epoll_pwait:
+    case SYS_epoll_wait: return (int)a[3] < 0;
+    case SYS_poll: return (int)a[2] < 0;
+    case SYS_ppoll: /* these three count down their own timeouts */
+    case SYS_pselect6:
+    case SYS_select:
     case SYS_flock:
     case SYS_futex_waitv:
     case SYS_mq_timedreceive:
