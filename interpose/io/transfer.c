@@ -97,7 +97,11 @@ static INLINE long start_read(struct thread *t, struct descriptor *d,
         PEEK(d->kind) >= KIND_STREAM && transfer_size(transfer) > 1)
         return io_start(t, d, transfer->flags & MSG_PEEK ? POLLER : READER, stream_attempt_gather,
                         0);
-    bool is_sound = is_plain_read(transfer) && io_buffer_is_sound(transfer->data, transfer->length);
+    /* Its first try may be left out only if that could say nothing but EAGAIN. RWF_NOWAIT may be
+     * refused. */
+    bool is_sound = is_plain_read(transfer) &&
+                    io_buffer_is_sound(transfer->data, transfer->length) &&
+                    (transfer->has_flags || PEEK(d->kind) >= KIND_STREAM);
     return io_start(t, d, READER, attempt_read, is_sound ? IO_WANTS_ONLY_INPUT : 0);
 }
 

@@ -31,6 +31,9 @@ static bool follows_poll(struct thread *t, const struct io_hold *hold) {
         !(transfer.form == FORM_BUFFER ? io_buffer_is_sound(transfer.data, transfer.length)
                                        : io_buffers_are_sound(transfer.data, transfer.length)))
         return false;
+    /* No event is smaller, so it fails at once. */
+    if (PEEK(hold->d->kind) == KIND_EVENT && transfer_size(&transfer) < sizeof(uint64_t))
+        return false;
     return transfer.writes || PEEK(hold->d->kind) != KIND_TERMINAL ||
            terminal_follows_poll(hold->fd);
 }
