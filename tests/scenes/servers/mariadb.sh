@@ -42,7 +42,7 @@ for state in native active; do
     slap 120 'UPDATE account SET balance = balance + 1 WHERE id = 1'
     eventually "the waits" counts "processlist WHERE info LIKE 'UPDATE%'" 120
     sleep 1
-    verdict_is $state "$SERVER" unknown '^120 threads .* likeliest.* is thread .* for a client'
+    verdict_is $state "$SERVER" unknown '^120 threads .* likeliest.* for (a client|clients) on our port'
     end_job KILL "$JOB" || true
     end_job KILL "$SERVER" || true
     echo quit >&"$session"
