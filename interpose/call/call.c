@@ -5,6 +5,9 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 
+/* It was broken off before the kernel had seen it, which says nothing of whether it would wait. */
+enum { CALL_EVICTED_UNTRIED = CALL_EVICTED - 1 };
+
 #define PIN_RETRY (20 * MILLISECOND)
 #define BRIEF_CALL (2 * MILLISECOND)
 
@@ -70,11 +73,12 @@ static bool is_due_elsewhere(const struct thread *t) {
 long call_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
     struct m *m = m_self();
     long result = t->call.waited ? RESTART_IF_ASKED : RESTART_ALWAYS;
-    while (!is_interrupted(t)) {
-        if (UNLIKELY(poke_was_evicted(m))) return CALL_EVICTED;
+    for (bool has_begun = false; !is_interrupted(t);) {
+        if (UNLIKELY(poke_was_evicted(m))) return has_begun ? CALL_EVICTED : CALL_EVICTED_UNTRIED;
         m_share_work(m);
         long outcome = interruptible_call(number, a);
         if (outcome != RESTART_ALWAYS) result = outcome;
+        has_begun |= outcome != RESTART_ALWAYS;
         if (LIKELY(!m->attention)) break;
         /* One of barrow's own signals must not show. But close has closed, whatever it returns. */
         if (result != RESTART_ALWAYS && result != RESTART_IF_ASKED &&
@@ -121,7 +125,7 @@ WHOLE long call_blocking(struct thread *t, struct admission admission, long numb
         if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
         long result = call_in_kernel(t, number, a);
         handoff_end(&t->g);
-        if (LIKELY(result != CALL_EVICTED)) return result;
+        if (LIKELY(result != CALL_EVICTED && result != CALL_EVICTED_UNTRIED)) return result;
         t->call.waited = true;
     }
 }
@@ -129,11 +133,15 @@ WHOLE long call_blocking(struct thread *t, struct admission admission, long numb
 long call_briefly(struct thread *t, long number, const uint64_t a[6]) {
     struct admission admission = may_wait(t);
     admission.may_restart = true;
-    if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
-    g_evict_at(&t->g, clock_now() + BRIEF_CALL);
-    long result = call_in_kernel(t, number, a);
-    g_evict_at(&t->g, NEVER);
-    handoff_end(&t->g);
+    long result = CALL_EVICTED_UNTRIED;
+    for (nanos length = BRIEF_CALL; result == CALL_EVICTED_UNTRIED;
+         length = nanos_add(length, length)) {
+        if (!handoff_begin(&t->g, admission)) return call_await_turn(t, admission.lane);
+        g_evict_at(&t->g, nanos_add(clock_now(), length));
+        result = call_in_kernel(t, number, a);
+        g_evict_at(&t->g, NEVER);
+        handoff_end(&t->g);
+    }
     t->call.waited |= result == CALL_EVICTED;
     return result;
 }
