@@ -36,7 +36,8 @@ for state in native active; do
 
     exec {session}<>session
     mariadb "${client[@]}" test <session &
-    at_exit end_job KILL $!
+    holder=$!
+    at_exit end_job KILL "$holder"
     echo 'BEGIN; UPDATE account SET balance = 1 WHERE id = 1;' >&"$session"
     eventually "the transaction" counts innodb_trx 1
     slap 120 'UPDATE account SET balance = balance + 1 WHERE id = 1'
@@ -45,6 +46,5 @@ for state in native active; do
     verdict_is $state "$SERVER" unknown '^120 threads .* likeliest.* for (a client|clients) on our port'
     end_job KILL "$JOB" || true
     end_job KILL "$SERVER" || true
-    echo quit >&"$session"
-    wait
+    end_job KILL "$holder" || true
 done
