@@ -14,12 +14,25 @@ static int next_taker(void) {
     return atomic_exchange(&taker, 0);
 }
 
-/* Each thread settles first, since its creator blocks every signal for a moment. */
+/* pthread_create blocks every signal for a moment, and so does a recent glibc's fork. A signal that
+ * came meanwhile could go to any thread. */
+static atomic_bool creator_is_back;
+
+static void run_thread(void *(*function)(void *)) {
+    creator_is_back = false;
+    pthread_t thread = START(function, 0);
+    creator_is_back = true;
+    JOIN(thread);
+}
+
 static void *have_children(void *unused) {
-    settle();
+    int may_exit[2];
+    MUST(pipe(may_exit));
+    AWAIT(creator_is_back);
     for (int round = 0; round < 20; round++) {
         pid_t child = MUST(fork());
-        if (!child) _exit(0);
+        if (!child) _exit(read(may_exit[0], &(char){0}, 1) != 1);
+        put_byte(may_exit[1], 'x');
         CHECK_EQ(reap(child), 0);
         CHECK_EQ(atomic_exchange(&taker, 0), gettid());
     }
@@ -43,7 +56,8 @@ static void *write_later(void *unused) {
 static void *own_a_pipe(void *unused) {
     sigset_t set = set_of(SIGIO);
     signal_on_input(own, F_OWNER_TID, gettid());
-    settle();
+    AWAIT(creator_is_back);
+    settle(); /* a thread that is running can take a signal that was meant for another */
     put_byte(common[1], 'x');
     CHECK_EQ(next_taker(), getpid());
 
@@ -78,8 +92,8 @@ int main(void) {
     handle(SIGIO, note, SA_RESTART);
     CHECK_EQ(reap(start_child(be_signalled_from_outside, 0)), 0);
     handle(SIGCHLD, note, SA_RESTART);
-    JOIN(START(have_children, 0));
+    run_thread(have_children);
     signal_on_input(common, F_OWNER_PID, getpid());
-    JOIN(START(own_a_pipe, 0));
+    run_thread(own_a_pipe);
     return passed();
 }
