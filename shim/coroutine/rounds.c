@@ -27,8 +27,8 @@ static int64_t nap_length(struct host *host, int64_t now) {
 
 long rounds_nap(int64_t length, uint32_t heard) {
     int type;
-    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS,
-                          &type); /* NOLINT(*-asynchronous,cert-pos47-c) */
+    /* NOLINTNEXTLINE(*-asynchronous,cert-pos47-c): the request is a cancellation point */
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
     long result = request(REQUEST_AWAIT_BELL, length, (void *)(uintptr_t)heard);
     pthread_setcanceltype(type, NULL);
     return result;

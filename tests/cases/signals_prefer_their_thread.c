@@ -53,13 +53,21 @@ static void *write_later(void *unused) {
     return unused;
 }
 
+/* Any thread that is running may take a signal that the kernel meant for another, so the writer
+ * blocks it and the rest are asleep. */
+static void *write_for_the_process(void *unused) {
+    mask(SIG_BLOCK, SIGIO);
+    AWAIT(creator_is_back);
+    settle();
+    put_byte(common[1], 'x');
+    CHECK_EQ(next_taker(), getpid());
+    return unused;
+}
+
 static void *own_a_pipe(void *unused) {
     sigset_t set = set_of(SIGIO);
     signal_on_input(own, F_OWNER_TID, gettid());
-    AWAIT(creator_is_back);
-    settle(); /* a thread that is running can take a signal that was meant for another */
-    put_byte(common[1], 'x');
-    CHECK_EQ(next_taker(), getpid());
+    JOIN(START(write_for_the_process, 0));
 
     mask(SIG_BLOCK, SIGIO);
     JOIN(START(write_later, 0));

@@ -12,7 +12,7 @@ for command in dump why; do
     TIMEFORMAT='%U %S'
     { time barrow $command "$PID"; } 2>cpu_times
     expect_between "CPU milliseconds of $command" 0 5000 "$(awk '{ print int(($1 + $2) * 1000) }' cpu_times)"
-    shows '100,000 Gs' await_work
+    shows '100,004 Gs' '100,000 (Gs|threads)' await_work
     [[ $command == why ]] || shows hire_crowd
     fits_one_screen
 done

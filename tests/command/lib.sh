@@ -14,7 +14,7 @@ start_ready() {
     "$@" >scene.out 2>&1 &
     PID=$!
     at_exit end_job KILL "$PID"
-    eventually "$* to be ready" grep -qx ready scene.out
+    eventually "$* to be ready" grep -qE '^ready( [0-9]+)?$' scene.out
 }
 
 # start_scene native|active NAME [COUNT]

@@ -18,4 +18,8 @@ set_target_properties(barrow_counting PROPERTIES OUTPUT_NAME barrow-counting
   C_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+# The linter reads this command for count.c, and the library's own for the rest.
+add_library(barrow_counting_linted OBJECT EXCLUDE_FROM_ALL count.c)
+target_link_libraries(barrow_counting_linted PRIVATE barrow_options)
+
 barrow_add_suite(counting 120)

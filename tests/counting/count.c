@@ -84,14 +84,12 @@ static __attribute__((destructor)) void report(void) {
         note_write(at);                                                                            \
         note_exchange(at, sizeof *at, value);                                                      \
         return __atomic_exchange_n(at, value, __ATOMIC_SEQ_CST);                                   \
-    }                                                                                              \
-    UPDATE(bits, fetch_add)                                                                        \
-    UPDATE(bits, fetch_sub)                                                                        \
-    UPDATE(bits, fetch_and)                                                                        \
-    UPDATE(bits, fetch_or) COMPARE(bits, compare_exchange_strong)                                  \
-        COMPARE(bits, compare_exchange_weak)
+    }
 
 /* clang-format off */
+#define UPDATES(bits) UPDATE(bits, fetch_add) UPDATE(bits, fetch_sub) UPDATE(bits, fetch_and) \
+    UPDATE(bits, fetch_or) COMPARE(bits, compare_exchange_strong) COMPARE(bits, compare_exchange_weak)
+UPDATES(8) UPDATES(16) UPDATES(32) UPDATES(64)
 ATOMICS(8) ATOMICS(16) ATOMICS(32) ATOMICS(64)
 WRITES(write1) WRITES(write2) WRITES(write4) WRITES(write8) WRITES(write16) WRITES(write_range)
 IGNORED(read1) IGNORED(read2) IGNORED(read4) IGNORED(read8) IGNORED(read16) IGNORED(read_range)

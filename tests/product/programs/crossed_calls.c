@@ -16,29 +16,15 @@
 #include <sys/un.h>
 #include <ucontext.h>
 
-#define KINDS(X)                                                                                   \
-    X(PIPE)                                                                                        \
-    X(PACKET_PIPE)                                                                                 \
-    X(FIFO)                                                                                        \
-    X(TERMINAL)                                                                                    \
-    X(COUNTER)                                                                                     \
-    X(UNIX_STREAM) X(TCP) X(UNIX_PACKETS) X(UNIX_DATAGRAM) X(UDP) X(TCP_LISTENER) X(UNIX_LISTENER)
-#define CALLS(X)                                                                                   \
-    X(READ)                                                                                        \
-    X(READV)                                                                                       \
-    X(WRITE)                                                                                       \
-    X(WRITEV)                                                                                      \
-    X(POLL)                                                                                        \
-    X(SELECT) X(EPOLL) X(SPLICE) X(SENDFILE) X(RECV) X(RECVMSG) X(RECVMMSG) X(SEND) X(SENDMSG)     \
-        X(SENDMMSG) X(ACCEPT)
-#define EVENTS(X)                                                                                  \
-    X(ENOUGH)                                                                                      \
-    X(A_LITTLE)                                                                                    \
-    X(PEER_CLOSES)                                                                                 \
-    X(SIGNAL)                                                                                      \
-    X(RESTARTING_SIGNAL)                                                                           \
-    X(CANCEL) X(CLOSE) X(REPLACE) X(TIMEOUT) X(PEER_RESETS) X(LAST_WORDS) X(SHUT_READ)             \
-        X(SHUT_WRITE) X(SHUT_BOTH) X(PEER_SHUTS_READ) X(PEER_SHUTS_WRITE)
+/* clang-format off */
+#define KINDS(X) X(PIPE) X(PACKET_PIPE) X(FIFO) X(TERMINAL) X(COUNTER) X(UNIX_STREAM) X(TCP) \
+    X(UNIX_PACKETS) X(UNIX_DATAGRAM) X(UDP) X(TCP_LISTENER) X(UNIX_LISTENER)
+#define CALLS(X) X(READ) X(READV) X(WRITE) X(WRITEV) X(POLL) X(SELECT) X(EPOLL) X(SPLICE) \
+    X(SENDFILE) X(RECV) X(RECVMSG) X(RECVMMSG) X(SEND) X(SENDMSG) X(SENDMMSG) X(ACCEPT)
+#define EVENTS(X) X(ENOUGH) X(A_LITTLE) X(PEER_CLOSES) X(SIGNAL) X(RESTARTING_SIGNAL) X(CANCEL) \
+    X(CLOSE) X(REPLACE) X(TIMEOUT) X(PEER_RESETS) X(LAST_WORDS) X(SHUT_READ) X(SHUT_WRITE) \
+    X(SHUT_BOTH) X(PEER_SHUTS_READ) X(PEER_SHUTS_WRITE)
+/* clang-format on */
 #define AS_VALUE(name) name,
 #define AS_TEXT(name) #name,
 enum kind { KINDS(AS_VALUE) };

@@ -116,11 +116,14 @@ static bool add_inlined(struct frame_list *list, Dwarf_Die *unit, Dwarf_Die *sco
     return true;
 }
 
-/* Where a handler returns to: mov $SYS_rt_sigreturn,%rax; syscall */
+/* Where a handler returns to. In libc that is `mov $SYS_rt_sigreturn,%rax; syscall`. barrow's
+ * gate_handler_return has the same number in %eax, and goes on to load %rcx for the gate. */
 static bool is_restorer(const struct modules *modules, uint64_t address) {
-    static const char restorer[] = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05";
-    char code[sizeof restorer - 1];
-    return view_code(modules, address, code, sizeof code) && !memcmp(code, restorer, sizeof code);
+    static const char libcs[] = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05";
+    static const char barrows[] = "\xb8\x0f\x00\x00\x00\x48\x8d\x0d";
+    char code[sizeof libcs - 1];
+    return view_code(modules, address, code, sizeof code) &&
+           (!memcmp(code, libcs, sizeof code) || !memcmp(code, barrows, sizeof barrows - 1));
 }
 
 static void add_frames(struct frame_list *list, const struct modules *modules, uint64_t address) {

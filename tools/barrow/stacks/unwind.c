@@ -104,9 +104,8 @@ static void walk_stack(struct view *view, struct walk *walk) {
     walk->depth = walk->last_function = 0;
     walk->complete = walk->in_coroutine = false;
     if (unw_init_remote(&cursor, address_space(), view) != 0) return;
-    /* The innermost address is exact, as is one that a signal interrupted. The rest follow calls.
-     */
-    for (bool exact = true; walk->depth<MOST_FRAMES; exact = unw_is_signal_frame(&cursor)> 0) {
+    /* The innermost address is exact, as is one that a signal interrupted. Others follow calls. */
+    for (bool exact = true; walk->depth != MOST_FRAMES; exact = unw_is_signal_frame(&cursor) > 0) {
         if (unw_get_reg(&cursor, UNW_REG_IP, &ip) != 0 || !modules_hold_code_at(view->modules, ip))
             return;
         walk->in_coroutine = walk->complete = is_start_context(view->modules, ip);
