@@ -28,6 +28,7 @@ static INLINE enum step call_conclude(struct thread *t, long result) {
     if (result != CALL_JUMPED) set_result(t, result == CALL_YIELDS ? 0 : result);
     if (UNLIKELY(t->signals.mask_is_replaced)) signal_mask_put_back(t);
     signals_claim_vacant(t);
+    if (UNLIKELY(t->call.ends_turn)) return STEP_DEFER;
     return result == CALL_YIELDS ? STEP_YIELD : STEP_DONE;
 }
 

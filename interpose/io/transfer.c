@@ -36,8 +36,21 @@ static INLINE bool is_plain_read(const struct transfer *transfer) {
     return transfer->form == FORM_BUFFER && transfer->length && !(transfer->flags & ~MSG_DONTWAIT);
 }
 
-static INLINE void note_read(struct descriptor *d, uint32_t seen, const struct transfer *transfer,
-                             long result) {
+static INLINE void note_write(struct thread *t, const struct descriptor *d) {
+    t->last_write.d = d;
+    t->last_write.left_at = t->g.left_at;
+}
+
+/* A G whose peer always answers before it asks would never wait, and would starve the others. */
+static INLINE void note_answer(struct thread *t, const struct descriptor *d) {
+    if (t->last_write.d != d) return;
+    t->last_write.d = NULL;
+    if (t->last_write.left_at == t->g.left_at) t->call.ends_turn = !g_may_take_another_turn(&t->g);
+}
+
+static INLINE void note_read(struct thread *t, struct descriptor *d, uint32_t seen,
+                             const struct transfer *transfer, long result) {
+    if (result > 0) note_answer(t, d);
     enum descriptor_kind kind = PEEK(d->kind);
     bool is_short = result > 0 && (size_t)result < transfer->length && kind == KIND_TCP &&
                     is_plain_read(transfer);
@@ -50,7 +63,7 @@ static INLINE long read_at_once(struct thread *t, struct descriptor *d,
                                 const struct transfer *transfer) {
     uint32_t seen = netpoll_count(&d->source);
     long result = call_at_once(number_of(t), arguments_of(t));
-    note_read(d, seen, transfer, result);
+    note_read(t, d, seen, transfer, result);
     return result;
 }
 
@@ -58,7 +71,7 @@ static inline long attempt_read(struct thread *t, struct io_hold *hold) {
     struct transfer transfer = transfer_of(t);
     struct descriptor *d = hold->d;
     long result = try_whole(t, hold, &transfer);
-    note_read(d, hold->seen, &transfer, result);
+    note_read(t, d, hold->seen, &transfer, result);
     /* Only a blocking read is told that a datagram socket has been shut down. */
     bool has_ended = result == -EAGAIN && PEEK(d->source.sticky_events) & EPOLLRDHUP &&
                      PEEK(d->kind) == KIND_DATAGRAM;
@@ -129,6 +142,7 @@ static COLD long start_again(struct thread *t, struct descriptor *d, enum role r
 
 static INLINE long read_or_write(struct thread *t, struct descriptor *d, enum role role) {
     struct transfer transfer = transfer_of(t);
+    if (role == WRITER) note_write(t, d);
     if (descriptor_never_waits(d))
         return role == READER ? read_at_once(t, d, &transfer)
                               : call_at_once(number_of(t), arguments_of(t));
@@ -207,6 +221,7 @@ long call_send(struct thread *t) {
     if (!d) return -EBADF;
     struct transfer transfer = transfer_of(t);
     bool is_socket = descriptor_is_socket(d);
+    note_write(t, d);
     if ((PEEK(d->is_local) || !is_socket) && message_of(t, &transfer).msg_controllen)
         descriptors_shared();
     if (transfer.flags & MSG_DONTWAIT || descriptor_never_waits(d))

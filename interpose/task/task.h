@@ -60,6 +60,7 @@ struct call {
     bool tries_only;  /* for a coroutine: it must neither park nor wait in the kernel */
     bool is_last_try; /* a handler has interrupted that coroutine */
     bool committed;   /* it has had an effect, and no signal may end it */
+    bool ends_turn;   /* the G goes behind the others afterwards */
 };
 
 /* The bucket's lock guards a waiter, until `woken` is set. */
@@ -119,6 +120,10 @@ struct thread {
         } futexes;
         struct io_wait io;
     } wait;
+    struct {
+        const struct descriptor *d;
+        uint32_t left_at; /* the G's, which has not moved if it has run ever since */
+    } last_write;
     const struct filter *_Atomic filter; /* seccomp */
     bool verbatim; /* descriptor calls reach the kernel as they are, and block its M */
     struct thread_signals signals;

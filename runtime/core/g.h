@@ -15,6 +15,7 @@ enum step {
     STEP_PARK,  /* call again after g_wake, or at the deadline */
     STEP_MOVE,  /* call again on the M that the G is now locked to */
     STEP_YIELD, /* done, but let others run first */
+    STEP_DEFER, /* done, but its turn is over: it goes behind the woken Gs of its P */
     STEP_EXIT,
 };
 

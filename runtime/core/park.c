@@ -102,17 +102,34 @@ void g_wake_behind(struct g *g) {
 /* A G that ran a moment ago runs much faster than one that has waited its turn. It may go first a
  * few times in a row, and all such Gs together only as often as the queue moves. That at most
  * doubles the wait of those in the queue. */
+static bool pay_for_warm_run(struct p *p, const struct g *g) {
+    enum { MOST_IN_A_ROW = 2, MOST_SAVED_UP = 16 };
+    uint32_t head = PEEK(p->queue.head), credit = head - p->warmth.paid_until;
+    if (g->warm_runs >= MOST_IN_A_ROW || !credit) return false;
+    p->warmth.paid_until = head - MIN(credit, MOST_SAVED_UP) + 1;
+    return true;
+}
+
 static bool may_go_first(struct m *m, struct g *g) {
-    enum { RECENT = 16, MOST_IN_A_ROW = 2, MOST_SAVED_UP = 16 };
+    enum { RECENT = 16 };
     struct p *p = m->p;
     if (!p || PEEK(g->m) != m || run_queue_length(&p->queue) < LONG_QUEUE ||
         (uint32_t)m->counters[BARROW_COUNT_SWITCHES] - g->left_at > RECENT)
         return false;
     p->warmth.found = true;
-    uint32_t head = PEEK(p->queue.head), credit = head - p->warmth.paid_until;
-    if (g->warm_runs >= MOST_IN_A_ROW || !credit || PEEK(p->queue.next)) return false;
-    p->warmth.paid_until = head - MIN(credit, MOST_SAVED_UP) + 1;
-    return true;
+    return !PEEK(p->queue.next) && pay_for_warm_run(p, g);
+}
+
+APART bool g_may_take_another_turn(struct g *g) {
+    struct m *m = m_self();
+    bool gripped = PEEK(m->grips), may = true;
+    p_grip(m);
+    if (m->p && !PEEK(g->locked_m) && run_queue_length(&m->p->queue) >= LONG_QUEUE) {
+        may = pay_for_warm_run(m->p, g);
+        g->warm_runs = may ? g->warm_runs + 1 : 0;
+    }
+    if (!gripped) p_loosen(m);
+    return may;
 }
 
 void g_wake_for_event(struct g *g) {

@@ -37,6 +37,10 @@ void g_wake_behind(struct g *g);
 /* Its descriptor is ready. It goes behind the others, unless it is still warm. */
 void g_wake_for_event(struct g *g);
 
+/* The running G has answered its peer, and found the next request there without waiting. Whether
+ * it may go on, as a warm G might have gone first. */
+bool g_may_take_another_turn(struct g *g);
+
 /* A queue is long from this many Gs. */
 enum { LONG_QUEUE = 32 };
 

@@ -250,12 +250,17 @@ static INLINE bool follow_step(struct m *m, struct g *g, enum step outcome) {
     if (PEEK(g->timer.heap)) timer_disarm(&g->timer);
     if (outcome != STEP_MOVE) g->step = NULL;
     if (outcome == STEP_DONE) return true;
-    if (outcome == STEP_YIELD && g->detached) return true; /* it has no P to yield */
+    if ((outcome == STEP_YIELD || outcome == STEP_DEFER) && g->detached) return true;
+    /* it has no P to yield */
     if (outcome == STEP_EXIT) {
         if (UNLIKELY(g->record.locks)) pin_release_all(g);
         handoff_cancel(g);
         put_down(m, g, BARROW_EVENT_EXIT);
         g_free(g);
+    } else if (outcome == STEP_DEFER) {
+        put_down(m, g, BARROW_EVENT_YIELD);
+        g->record.state = BARROW_G_RUNNABLE;
+        g_ready(g, false);
     } else {
         /* Another G locked it elsewhere as it entered a foreign call. Its step starts afresh. */
         if (UNLIKELY(g->detached)) handoff_attach(g);
