@@ -21,7 +21,7 @@ struct p {
     uint32_t busy_passed;         /* picks in a row for which the busy Gs had to stand back */
     struct cluster *cluster;
     struct warmth {
-        uint32_t paid_until; /* the position in the queue that pays for the last warm G */
+        uint32_t paid_until; /* how much of what the queue's progress has earned is spent */
         uint16_t picks_to_poll;
         uint8_t misses; /* polls in a row that found no warm G */
         bool found;

@@ -100,13 +100,14 @@ void g_wake_behind(struct g *g) {
 }
 
 /* A G that ran a moment ago runs much faster than one that has waited its turn. It may go first a
- * few times in a row, and all such Gs together only as often as the queue moves. That at most
- * doubles the wait of those in the queue. */
+ * few times in a row, and all such Gs together four times for each three that leave the queue. So
+ * those in the queue wait at most 2.3 times as long as a fair turn. */
 static bool pay_for_warm_run(struct p *p, const struct g *g) {
-    enum { MOST_IN_A_ROW = 2, MOST_SAVED_UP = 16 };
-    uint32_t head = PEEK(p->queue.head), credit = head - p->warmth.paid_until;
-    if (g->warm_runs >= MOST_IN_A_ROW || !credit) return false;
-    p->warmth.paid_until = head - MIN(credit, MOST_SAVED_UP) + 1;
+    enum { MOST_IN_A_ROW = 2, EARNED_BY_A_PICK = 4, PRICE = 3, MOST_SAVED_UP = 16 * PRICE };
+    uint32_t earned = PEEK(p->queue.head) * EARNED_BY_A_PICK;
+    uint32_t credit = earned - p->warmth.paid_until;
+    if (g->warm_runs >= MOST_IN_A_ROW || credit < PRICE) return false;
+    p->warmth.paid_until = earned - MIN(credit, MOST_SAVED_UP) + PRICE;
     return true;
 }
 
