@@ -47,12 +47,22 @@ static enum vector_extent vector_extent_of(struct thread *t) {
     return has_bit_set && interpose.glibc.wait_spares_vectors ? VECTORS_CONTROL : VECTORS_XMM;
 }
 
+/* Compilers clear even a small structure with a loop. */
+static INLINE void clear_words(void *start, size_t size) {
+    typedef uint64_t __attribute__((may_alias)) word;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < size / sizeof(word); i++) ((word *)start)[i] = 0;
+}
+
 struct g *interpose_call(struct g *g) {
     struct thread *t = thread_of(g);
     struct m *m = m_self();
     const struct call_kind *kind = call_kind_find(t);
-    t->call = (struct call){
-        .kind = kind, .handler = kind->handler, .until = NEVER, .clock = CLOCK_MONOTONIC};
+    clear_words(&t->call, sizeof t->call);
+    t->call.kind = kind;
+    t->call.handler = kind->handler;
+    t->call.until = NEVER;
+    t->call.clock = CLOCK_MONOTONIC;
     if (UNLIKELY(PEEK(proc_views)) && proc_view_claims(t)) t->call.handler = call_proc_view;
     if (UNLIKELY(PEEK(t->filter))) seccomp_judge(t);
     g->exact = false;

@@ -75,6 +75,7 @@ const char *interpose_start(const struct interpose_options *options,
     first_mask = mask;
     call_kinds_start();
     scheduler->g_size = sizeof(struct thread);
+    scheduler->g_cleared = offsetof(struct thread, wait);
     struct runtime_hooks *hooks = &scheduler->hooks;
     hooks->m_started = m_started;
     hooks->attend = signals_deliver;

@@ -4,24 +4,35 @@
 
 /* These return minus EFAULT; or else 0, 0, the word, and the word that was there. */
 long program_copy(void *to, const void *from, size_t size);
-long program_copy_word(void *to, const void *from);
+long program_write_word(uintptr_t to, uint64_t value);
 long program_load(uintptr_t word);
 long program_compare_exchange(uintptr_t word, uint32_t expected, uint32_t desired);
+
+struct program_word {
+    long error;
+    uint64_t value;
+};
+struct program_word program_read_word(uintptr_t from);
 
 /* Copies up to `size` bytes, the terminator last. Returns the length, which is `size` if there was
  * no terminator; or minus EFAULT. */
 long program_copy_string(char *to, uintptr_t from, size_t size);
 
-static inline bool copy_in(void *to, uintptr_t from, size_t size) {
-    if (__builtin_constant_p(size) && size == sizeof(uint64_t))
-        return program_copy_word(to, (const void *)from) == 0;
-    return program_copy(to, (const void *)from, size) == 0;
+static INLINE bool copy_in(void *to, uintptr_t from, size_t size) {
+    if (!__builtin_constant_p(size) || size != sizeof(uint64_t))
+        return program_copy(to, (const void *)from, size) == 0;
+    struct program_word word = program_read_word(from);
+    if (UNLIKELY(word.error)) return false;
+    __builtin_memcpy(to, &word.value, sizeof word.value);
+    return true;
 }
 
-static inline bool copy_out(uintptr_t to, const void *from, size_t size) {
-    if (__builtin_constant_p(size) && size == sizeof(uint64_t))
-        return program_copy_word((void *)to, from) == 0;
-    return program_copy((void *)to, from, size) == 0;
+static INLINE bool copy_out(uintptr_t to, const void *from, size_t size) {
+    uint64_t value;
+    if (!__builtin_constant_p(size) || size != sizeof value)
+        return program_copy((void *)to, from, size) == 0;
+    __builtin_memcpy(&value, from, sizeof value);
+    return program_write_word(to, value) == 0;
 }
 
 /* A real call that any handler of barrow's can stop: it returns RESTART_ALWAYS if it had not begun,

@@ -3,6 +3,7 @@
 #include "interpose/memory/memory.h"
 #include "interpose/call/call.h"
 #include "interpose/memory/shared_memory.h"
+#include "interpose/memory/stack_age.h"
 #include "interpose/memory/stacks.h"
 
 #include <sys/mman.h>
@@ -77,22 +78,7 @@ long call_attach_memory(struct thread *t) {
     return result;
 }
 
-/* As a thread exits, glibc gives back the pages well below its stack pointer. The last thread on
- * that stack did the same, so they are there only if this one has faulted them in. If it has not
- * lived for as long as that takes, there is nothing to give back. */
-static bool advises_untouched_stack(struct thread *t) {
-    enum { TICKS_OF_A_FAULT = 2500 };
-    const uint64_t *a = arguments_of(t);
-    const struct barrow_g *record = &t->g.record;
-    uintptr_t caller;
-    return (int)a[2] == MADV_DONTNEED && a[0] == record->stack_low &&
-           cpu_ticks() - t->started_at_tick < TICKS_OF_A_FAULT &&
-           a[0] + a[1] <= registers_sp(&record->registers) &&
-           copy_in(&caller, registers_return_slot(&record->registers), sizeof caller) &&
-           is_in_glibc(caller);
-}
-
 long call_madvise(struct thread *t) {
     if (stack_refuses_advice(t)) return -EINVAL;
-    return advises_untouched_stack(t) ? 0 : call_memory(t);
+    return stack_advice_is_needless(t) ? 0 : call_memory(t);
 }

@@ -1,4 +1,5 @@
 /* A thread's id, and the addresses that it registers with the kernel. */
+#include "interpose/memory/stack_age.h"
 #include "interpose/process/process.h"
 #include "interpose/task/rseq.h"
 
@@ -13,7 +14,7 @@ long call_set_tid_address(struct thread *t) {
 
 long call_set_robust_list(struct thread *t) {
     if (arguments_of(t)[1] != sizeof(struct robust_list_head)) return -EINVAL;
-    if (!t->robust_list) t->started_at_tick = cpu_ticks();
+    if (!t->robust_list) stack_age_begin(t);
     t->robust_list = arguments_of(t)[0];
     return 0;
 }

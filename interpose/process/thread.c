@@ -10,11 +10,10 @@
 #include "runtime/sched/pin.h"
 
 static void describe(struct barrow_g *record, const struct thread *parent,
-                     const struct clone_args *request) {
-    struct creation creation = thread_creation();
+                     const struct clone_args *request, uintptr_t creating_frame) {
     record->creator_tid = tid_of(parent);
     if (interpose.find_callers)
-        interpose.find_callers(creation.frame, record->created_by, BARROW_CREATOR_FRAMES);
+        interpose.find_callers(creating_frame, record->created_by, BARROW_CREATOR_FRAMES);
     memcpy(record->name, parent->g.record.name, sizeof record->name);
     if (!request->stack_size) return;
     record->stack_low = request->stack;
@@ -26,7 +25,9 @@ static void abandon(struct g *g) {
     g_free(g);
 }
 
-static long thread_create(struct thread *t, const struct clone_args *request, uintptr_t stack) {
+static long thread_create(struct thread *t, struct clone_args *request, uintptr_t stack) {
+    struct creation creation = thread_creation();
+    if (creation.start_routine) tcb_note_clone(t, request, stack);
     uint64_t flags = request->flags, needed = CLONE_VM | CLONE_SIGHAND;
     if ((flags & needed) != needed ||
         flags & (CLONE_NEWUSER | CLONE_NEWPID | CLONE_PIDFD | CLONE_CLEAR_SIGHAND) ||
@@ -36,7 +37,7 @@ static long thread_create(struct thread *t, const struct clone_args *request, ui
     if (!g) return -EAGAIN;
     struct thread *child = thread_of(g);
     STORE(child->signals.mask, PEEK(t->signals.mask));
-    child->signals.has_mask = true;
+    RELEASE(child->signals.has_mask, true);
     thread_inherit_attributes(child, t);
     if (UNLIKELY(t->g.record.locks & PIN_INHERITED) && !pin_inherit(g, &t->g)) {
         abandon(g);
@@ -48,7 +49,7 @@ static long thread_create(struct thread *t, const struct clone_args *request, ui
     if (stack) registers_set_sp(&record->registers, stack);
     record->fs_base = flags & CLONE_SETTLS ? request->tls : cpu_thread_pointer();
     vectors_save(&g->vectors, VECTORS_CONTROL);
-    describe(record, t, request);
+    describe(record, t, request, creation.frame);
     stack_in_use(t, record->fs_base);
 
     int tid = record->tid;
@@ -88,7 +89,6 @@ long call_clone(struct thread *t) {
         request.flags = SIGCHLD | (number_of(t) == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0);
     }
     if (!(request.flags & CLONE_THREAD)) return process_create(t, request, stack);
-    tcb_note_clone(t, &request, stack);
     return thread_create(t, &request, stack);
 }
 

@@ -57,11 +57,13 @@ struct call {
     uint8_t bound;                /* that its path has been found to lead to, or 0 */
     _Atomic bool polls_in_kernel; /* so a signal for a signalfd must interrupt it */
     bool waited;
-    bool tries_only;  /* for a coroutine: it must neither park nor wait in the kernel */
-    bool is_last_try; /* a handler has interrupted that coroutine */
-    bool committed;   /* it has had an effect, and no signal may end it */
-    bool ends_turn;   /* the G goes behind the others afterwards */
+    bool tries_only;      /* for a coroutine: it must neither park nor wait in the kernel */
+    bool is_last_try : 1; /* a handler has interrupted that coroutine */
+    bool ends_turn : 1;   /* the G goes behind the others afterwards */
+    bool committed;       /* it has had an effect, and no signal may end it */
 };
+
+static_assert(sizeof(struct call) <= CACHE_LINE, "every call clears it");
 
 /* The bucket's lock guards a waiter, until `woken` is set. */
 struct futex_waiter {
@@ -106,6 +108,24 @@ struct thread_signals {
 struct thread {
     struct g g;
     struct call call;
+    struct {
+        const struct descriptor *d;
+        uint32_t left_at; /* the G's, which has not moved if it has run ever since */
+    } last_write;
+    const struct filter *_Atomic filter; /* seccomp */
+    bool verbatim; /* descriptor calls reach the kernel as they are, and block its M */
+    struct thread_signals signals;
+    struct rseq_registration rseq;
+    uintptr_t tid_word, robust_list;
+    uint64_t started_at_tick;  /* or a little earlier; see memory/stack_age.h */
+    _Atomic uint32_t pi_proxy; /* see futex/pi.c */
+    struct stack *fresh_stack; /* for the thread that it is creating */
+    _Atomic uint32_t bell;     /* moves when one of its waiting coroutines may be ready */
+    uint32_t tid_holds;
+    _Atomic int shown_tid;     /* the M's that glibc last took for its own; see tcb.h */
+    _Atomic bool has_resource; /* is locked for BARROW_LOCK_RESOURCE, with or without `tid_holds` */
+    uint64_t timer_slack;      /* 0: the M's */
+    /* Each wait fills its member, so a new thread's is not cleared. */
     union {
         struct futex_waiter futex;
         struct pi_waiter pi;
@@ -120,23 +140,6 @@ struct thread {
         } futexes;
         struct io_wait io;
     } wait;
-    struct {
-        const struct descriptor *d;
-        uint32_t left_at; /* the G's, which has not moved if it has run ever since */
-    } last_write;
-    const struct filter *_Atomic filter; /* seccomp */
-    bool verbatim; /* descriptor calls reach the kernel as they are, and block its M */
-    struct thread_signals signals;
-    struct rseq_registration rseq;
-    uintptr_t tid_word, robust_list;
-    uint64_t started_at_tick;  /* when glibc gave it its robust list */
-    _Atomic uint32_t pi_proxy; /* see futex/pi.c */
-    struct stack *fresh_stack; /* for the thread that it is creating */
-    _Atomic uint32_t bell;     /* moves when one of its waiting coroutines may be ready */
-    uint32_t tid_holds;
-    _Atomic int shown_tid;     /* the M's that glibc last took for its own; see tcb.h */
-    _Atomic bool has_resource; /* is locked for BARROW_LOCK_RESOURCE, with or without `tid_holds` */
-    uint64_t timer_slack;      /* 0: the M's */
 };
 
 static inline struct thread *thread_of(struct g *g) { return (struct thread *)g; }

@@ -12,7 +12,7 @@ static void learn_join_offset(struct thread *t, const struct clone_args *request
 
 void tcb_note_clone(struct thread *t, struct clone_args *request, uintptr_t stack) {
     uint64_t wanted = CLONE_SETTLS | CLONE_CHILD_CLEARTID;
-    if ((request->flags & wanted) != wanted || !thread_creation().start_routine) return;
+    if ((request->flags & wanted) != wanted) return;
     if (!PEEK(join_offset)) learn_join_offset(t, request);
     struct address_range block;
     if (request->stack_size || !interpose.glibc.stack_offset ||

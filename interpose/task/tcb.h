@@ -5,7 +5,7 @@
 
 #include <linux/sched.h>
 
-/* The current thread makes another, whose stack pointer is `stack`. The old clone call does not say
+/* pthread_create makes a thread, whose stack pointer is `stack`. The old clone call does not say
  * where the stack lies, so this adds that to the request if glibc knows. */
 void tcb_note_clone(struct thread *t, struct clone_args *request, uintptr_t stack);
 

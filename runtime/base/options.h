@@ -34,6 +34,7 @@ struct runtime_hooks {
 struct runtime_options {
     struct runtime_hooks hooks;
     size_t g_size;     /* the layer above keeps its state behind each struct g */
+    size_t g_cleared;  /* how much of that a new G has as zeros */
     unsigned maxprocs; /* 0: as many as the CPUs allow */
     unsigned max_threads;
     unsigned max_gs;     /* 0: no cap */

@@ -125,7 +125,7 @@ static void clear(struct g *g) {
            gap = offsetof(struct g, vectors) + VECTORS_CLEARED_SIZE;
     size_t resume = offsetof(struct g, vectors) + sizeof g->vectors;
     memset((char *)g + begin, 0, gap - begin);
-    memset((char *)g + resume, 0, runtime.g_size - resume);
+    memset((char *)g + resume, 0, ROUND_UP(runtime.g_cleared - resume, 16));
 }
 
 /* Memory that has never been a G is taken one at a time, so a growing count always comes here, and

@@ -56,6 +56,8 @@ struct m {
     nanos spin_budget;
     uint32_t handovers_seen;
     nanos handovers_seen_at;
+    uint64_t last_exit_tick; /* of a G here; the layer above keeps these two */
+    bool exits_are_frequent;
     bool awaits_peer;  /* its last G did */
     bool finds_events; /* its last poll did not have to wait */
 

@@ -12,7 +12,11 @@ enum { MOST_ROWS = 8, FIRST_ROW = 12, ROW_SIZE = 8 };
 static const uint8_t *input;
 static size_t input_size;
 
-long program_copy_word(void *to, const void *from) { return program_copy(to, from, 8); }
+struct program_word program_read_word(uintptr_t from) {
+    struct program_word word = {0};
+    word.error = program_copy(&word.value, (const void *)from, sizeof word.value);
+    return word;
+}
 
 long program_copy(void *to, const void *from, size_t size) {
     size_t offset = (uintptr_t)from - HEADER;

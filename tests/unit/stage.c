@@ -168,6 +168,7 @@ struct runtime_options stage_options(unsigned ps) {
                                               .thread_limit = thread_limit,
                                               .first_g_made = first_g_made},
                                     .g_size = sizeof(struct actor),
+                                    .g_cleared = sizeof(struct actor),
                                     .maxprocs = ps,
                                     .max_threads = 10000};
 }

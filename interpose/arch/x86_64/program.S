@@ -29,12 +29,17 @@ FUNCTION program_copy
     ret
 END program_copy
 
-FUNCTION program_copy_word
-    mov (%rsi), %rax
-    mov %rax, (%rdi)
+FUNCTION program_read_word
+    mov (%rdi), %rdx
     xor %eax, %eax
     ret
-END program_copy_word
+END program_read_word
+
+FUNCTION program_write_word
+    mov %rsi, (%rdi)
+    xor %eax, %eax
+    ret
+END program_write_word
 
 FUNCTION program_load
     mov (%rdi), %eax

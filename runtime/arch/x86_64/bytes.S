@@ -12,15 +12,22 @@ FUNCTION memset
     mov %rdi, %r8
     mov %esi, %eax
     mov %rdx, %rcx
-    test $~0x1f0, %rdx /* a few whole pairs of words, to be zeroed, are quicker by hand */
+    test $~0x3f0, %rdx /* a few whole pairs of words, to be zeroed, are quicker by hand */
     jnz 2f
     test %eax, %eax
     jnz 2f
-    jrcxz 3f
-1:  movq $0, -8(%rdi,%rcx)
-    movq $0, -16(%rdi,%rcx)
+    test $16, %cl
+    jz 1f
+    mov %rax, -8(%rdi,%rcx)
+    mov %rax, -16(%rdi,%rcx)
     sub $16, %rcx
-    jnz 1b
+1:  jrcxz 3f
+4:  mov %rax, -8(%rdi,%rcx)
+    mov %rax, -16(%rdi,%rcx)
+    mov %rax, -24(%rdi,%rcx)
+    mov %rax, -32(%rdi,%rcx)
+    sub $32, %rcx
+    jnz 4b
     jmp 3f
 2:  rep stosb
 3:
