@@ -6,6 +6,7 @@
 #include <asm/ioctls.h>
 #include <fcntl.h>
 #include <linux/close_range.h>
+#include <linux/sockios.h>
 #include <sys/file.h>
 
 /* A file may be flushed, and a socket may linger. */
@@ -134,6 +135,8 @@ long call_ioctl(struct thread *t) {
     unsigned request = (unsigned)a[1];
     enum descriptor_kind kind = PEEK(d->kind);
     if (request == FIONBIO) return change_flags(t);
+    if ((request == FIOSETOWN || request == SIOCSPGRP) && descriptor_is_socket(d))
+        return call_socket_owner(t);
     if (request == FIOCLEX || request == FIONCLEX || (request == FIONREAD && kind >= KIND_PIPE))
         return call_at_once(SYS_ioctl, a);
     if (kind == KIND_TERMINAL) return call_on_terminal(t, SYS_ioctl, a);

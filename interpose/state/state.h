@@ -53,8 +53,8 @@ void thread_inherit_attributes(struct thread *child, const struct thread *parent
 /* Locks the first G, if it must stay where it is. */
 void first_thread_adopt(struct thread *t);
 
-/* fcntl's F_SETOWN, F_SETOWN_EX and F_GETOWN_EX. */
-handler call_signal_owner;
+/* fcntl's F_SETOWN, F_SETOWN_EX and F_GETOWN_EX; and a socket's FIOSETOWN and SIOCSPGRP. */
+handler call_signal_owner, call_socket_owner;
 
 /* The handlers that calls.def names. */
 handler call_change_state, call_unshare, call_setns, call_personality, call_set_mempolicy;

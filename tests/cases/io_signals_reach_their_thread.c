@@ -1,6 +1,7 @@
 /* F_SETOWN_EX directs a descriptor's signal to one thread and reads back its tid. SIGXFSZ goes to
  * the thread whose write passed the size limit. */
 #include "scenes.h"
+#include <sys/ioctl.h>
 
 static int ends[2];
 static atomic_int taker, signalled_fd;
@@ -36,6 +37,18 @@ static void exceed_limit(long unused UNUSED) {
     MUST(setrlimit(RLIMIT_FSIZE, &usual)); /* or it would cut barrow's summary short */
 }
 
+/* These name a process, but any of its threads' ids will do. */
+static void name_owner_by_ioctl(unsigned long request) {
+    struct errand *owner = begin(await_signal, 0);
+    MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+    MUST(ioctl(ends[0], request, &(int){owner->tid}));
+    CHECK_FAILS(ioctl(ends[0], request, NULL), EFAULT);
+    MUST(fcntl(ends[0], F_SETFL, O_ASYNC));
+    put_byte(ends[1], 'x');
+    finish(owner);
+    CHECK(atomic_exchange(&taker, 0));
+}
+
 int main(void) {
     handle(SIGIO, note, 0);
     handle(SIGRTMIN, note, 0);
@@ -54,6 +67,8 @@ int main(void) {
         CHECK_EQ(signalled_fd, queued ? ends[0] : 0);
         taker = 0;
     }
+    name_owner_by_ioctl(FIOSETOWN);
+    name_owner_by_ioctl(SIOCSPGRP);
     CHECK_EQ(reap(start_child(exceed_limit, 0)), 0);
     return passed();
 }
