@@ -74,6 +74,8 @@ long call_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
     struct m *m = m_self();
     long result = t->call.waited ? RESTART_IF_ASKED : RESTART_ALWAYS;
     for (bool has_begun = false; !is_interrupted(t);) {
+        /* Only now, since the look for signals may have used up the poke that told of it. */
+        if (UNLIKELY(is_due_elsewhere(t))) return RESTART_ALWAYS;
         if (UNLIKELY(poke_was_evicted(m))) return has_begun ? CALL_EVICTED : CALL_EVICTED_UNTRIED;
         m_share_work(m);
         long outcome = interruptible_call(number, a);
@@ -84,7 +86,8 @@ long call_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
         if (result != RESTART_ALWAYS && result != RESTART_IF_ASKED &&
             (result != -EINTR || number == SYS_close))
             break;
-        if (is_due_elsewhere(t) && !signal_interrupts(t)) return RESTART_ALWAYS;
+        t->call.was_broken_off |= outcome != RESTART_ALWAYS;
+        t->call.never_restarts |= outcome == -EINTR;
     }
     return result;
 }

@@ -59,8 +59,10 @@ struct call {
     bool waited;
     bool tries_only;      /* for a coroutine: it must neither park nor wait in the kernel */
     bool is_last_try : 1; /* a handler has interrupted that coroutine */
-    bool ends_turn : 1;   /* the G goes behind the others afterwards */
-    bool committed;       /* it has had an effect, and no signal may end it */
+    /* It was waiting in the kernel until barrow broke it off; the second if that gave EINTR. */
+    bool was_broken_off : 1, never_restarts : 1;
+    bool ends_turn : 1; /* the G goes behind the others afterwards */
+    bool committed;     /* it has had an effect, and no signal may end it */
 };
 
 static_assert(sizeof(struct call) <= CACHE_LINE, "every call clears it");

@@ -3,7 +3,7 @@
 #include "scenes.h"
 #include <sys/sem.h>
 
-static atomic_int taker;
+static atomic_int taker, semaphores = -1;
 
 static HANDLER(note) { taker = gettid(); }
 
@@ -13,12 +13,13 @@ static long wait_for_signal(long spins) {
     return atomic_exchange(&taker, 0) == gettid();
 }
 
+/* No handler's return restarts this call. */
 static long wait_in_kernel(long unused UNUSED) {
-    int semaphores = MUST(semget(IPC_PRIVATE, 1, 0600));
-    struct timespec patience = span(PATIENCE_MS);
+    semaphores = MUST(semget(IPC_PRIVATE, 1, 0600));
+    struct timespec patience = span(PATIENCE_MS / 2);
     long outcome = OUTCOME(semtimedop(semaphores, &(struct sembuf){0, -1, 0}, 1, &patience));
-    MUST(semctl(semaphores, 0, IPC_RMID));
-    return (outcome == -EINTR || outcome == -EAGAIN) && atomic_exchange(&taker, 0) == gettid();
+    MUST(semctl(atomic_exchange(&semaphores, -1), 0, IPC_RMID));
+    return outcome == -EINTR && atomic_exchange(&taker, 0) == gettid();
 }
 
 static int send_from_child(int tid, bool is_raw) {
@@ -36,10 +37,12 @@ int main(void) {
         CHECK_EQ(send_from_child(tid = target->tid, way / 2), 0);
         CHECK_EQ(finish(target), true);
     }
-    struct errand *target = begin(wait_in_kernel, 0);
-    settle();
-    CHECK_EQ(send_from_child(target->tid, false), 0);
-    CHECK_EQ(finish(target), true);
+    for (int round = 0; round < 10; round++) {
+        struct errand *target = begin(wait_in_kernel, 0);
+        AWAIT(semaphores >= 0 && semctl(semaphores, 0, GETNCNT) == 1);
+        CHECK_EQ(send_from_child(target->tid, false), 0);
+        CHECK_EQ(finish(target), true);
+    }
     AWAIT(send_from_child(tid, false) == ESRCH);
     return passed();
 }

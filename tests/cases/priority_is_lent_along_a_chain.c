@@ -1,21 +1,11 @@
 /* A real-time waiter's priority passes through a thread that itself waits for an inheriting mutex,
  * and is taken back when the waiter gives up or is served. */
-#include "check.h"
+#include "scenes.h"
 
 enum { URGENT = 5 };
 
 static pthread_mutex_t outer, inner;
 static atomic_int holds_outer;
-
-/* Field 18 of stat shows a real-time priority p as -1 - p. */
-static int effective_priority(void) {
-    char text[1024];
-    int fd = MUST(open("/proc/thread-self/stat", O_RDONLY));
-    char *field = strrchr(read_text(fd, text, sizeof text), ')');
-    for (int number = 2; number < 18; number++) field = strchr(field + 1, ' ');
-    close(fd);
-    return atoi(field) < 0 ? -1 - atoi(field) : 0;
-}
 
 static void *hold_outer_and_want_inner(void *unused) {
     CHECK_EQ(pthread_mutex_lock(&outer), 0);

@@ -65,6 +65,16 @@ static inline long read_one(long fd) {
     return got == 1 ? byte : got;
 }
 
+/* Field 18 of stat shows a real-time priority p as -1 - p. */
+static inline int effective_priority(void) {
+    char text[1024];
+    int fd = MUST(open("/proc/thread-self/stat", O_RDONLY));
+    char *field = strrchr(read_text(fd, text, sizeof text), ')');
+    for (int number = 2; number < 18; number++) field = strchr(field + 1, ' ');
+    close(fd);
+    return atoi(field) < 0 ? -1 - atoi(field) : 0;
+}
+
 /* Processes */
 
 static inline void *pause_for_ever(void *argument) {
