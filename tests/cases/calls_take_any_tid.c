@@ -8,6 +8,12 @@
 
 enum { CALLS = 14, IO_THREAD = 1 };
 
+/* On old kernels the level beside it changes when a thread first reads the disk. */
+static long io_class(pid_t tid) {
+    long priority = syscall(SYS_ioprio_get, IO_THREAD, tid);
+    return priority < 0 ? priority : priority >> 13;
+}
+
 static long ask(int which, pid_t tid) {
     static char out[1024];
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, tid};
@@ -24,7 +30,7 @@ static long ask(int which, pid_t tid) {
     case 8: return sched_rr_get_interval(tid, (void *)out);
     case 9: return syscall(SYS_sched_getattr, tid, out, 48, 0);
     case 10: return syscall(SYS_getpriority, PRIO_PROCESS, tid);
-    case 11: return syscall(SYS_ioprio_get, IO_THREAD, tid);
+    case 11: return io_class(tid);
     case 12: return setpriority(PRIO_PROCESS, tid, getpriority(PRIO_PROCESS, 0));
     default: return ptrace(PTRACE_SEIZE, tid, 0, 0);
     }
