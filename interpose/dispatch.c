@@ -24,23 +24,16 @@ static INLINE void call_prepare(struct thread *t) {
     if (UNLIKELY(PEEK(t->filter))) seccomp_judge(t);
 }
 
-/* The call is to be made again, unless a handler is about to run and would have failed it. On Linux
- * a call that barrow broke off would still be waiting. */
-static COLD void restart_or_fail(struct thread *t, long result) {
-    bool fails = t->call.never_restarts && t->signals.taken;
-    if (fails || !signal_restarts_call(t, result == RESTART_ALWAYS && !t->call.was_broken_off)) {
-        registers_set_result(registers_of(t), -EINTR);
-        return;
-    }
-    registers_rewind_call(registers_of(t));
-    t->g.exact = true;
-}
-
 static INLINE void set_result(struct thread *t, long result) {
-    if (UNLIKELY(result == RESTART_ALWAYS || result == RESTART_IF_ASKED))
-        restart_or_fail(t, result);
-    else
-        registers_set_result(registers_of(t), result);
+    if (UNLIKELY(result == RESTART_ALWAYS || result == RESTART_IF_ASKED)) {
+        if (signal_restarts_call(t, result == RESTART_ALWAYS)) {
+            registers_rewind_call(registers_of(t));
+            t->g.exact = true;
+            return;
+        }
+        result = -EINTR;
+    }
+    registers_set_result(registers_of(t), result);
 }
 
 /* A call that was broken off so that its G could move begins again on the new M. It does not go

@@ -51,12 +51,16 @@ static bool is_interrupted(struct thread *t) {
     return false;
 }
 
+static long result_of_interrupted_wait(const struct thread *t) {
+    return t->call.never_restarts ? -EINTR : RESTART_IF_ASKED;
+}
+
 /* On Linux a file call would be under way, and no signal would fail it. */
 COLD long call_await_turn(struct thread *t, const struct lane *lane) {
     bool for_peers = lane->bound == bounds.all;
     if (is_interrupted(t)) {
         t->g.keeps_place = !for_peers;
-        return for_peers ? RESTART_IF_ASKED : RESTART_ALWAYS;
+        return !for_peers ? RESTART_ALWAYS : result_of_interrupted_wait(t);
     }
     t->call.waited |= for_peers;
     g_park(&t->g, BARROW_WAIT_QUEUE, bound_index(lane->bound), NEVER);
@@ -72,7 +76,8 @@ static bool is_due_elsewhere(const struct thread *t) {
 
 long call_in_kernel(struct thread *t, long number, const uint64_t a[6]) {
     struct m *m = m_self();
-    long result = t->call.waited ? RESTART_IF_ASKED : RESTART_ALWAYS;
+    long result =
+        t->call.waited || t->call.was_broken_off ? result_of_interrupted_wait(t) : RESTART_ALWAYS;
     for (bool has_begun = false; !is_interrupted(t);) {
         /* Only now, since the look for signals may have used up the poke that told of it. */
         if (UNLIKELY(is_due_elsewhere(t))) return RESTART_ALWAYS;
