@@ -1,6 +1,7 @@
 /* Reading an M's clock takes a system call, so a short run is charged by the wall clock. A long one
  * may include sleep, or time that the kernel gave to others, and is charged what the M has used
- * since its clock was last read, less the short runs in between. */
+ * since its clock was last read, less the short runs in between. A locked G is charged all that
+ * its M uses, since a timer on its clock counts that too. */
 #include "runtime/core/cpu_time.h"
 
 #define SHORT_RUN (50 * MICROSECOND)
@@ -13,13 +14,16 @@ static nanos used_in_run(const struct m *m, nanos cpu, nanos wall) {
 
 APART void cpu_time_charge(struct m *m, struct g *g) {
     nanos now = clock_now(), used = m->run_began ? now - m->run_began : 0;
-    if (m->run_began && used < SHORT_RUN) {
+    bool is_owner = PEEK(g->locked_m) == m;
+    if (m->run_began && used < SHORT_RUN && !is_owner) {
         m->cpu_unmarked += used;
+        m->cpu_marked_for = NULL;
     } else {
         nanos cpu = clock_of_thread(m->tid);
-        used = used_in_run(m, cpu, used);
+        used = used_in_run(m, cpu, is_owner && m->cpu_marked_for == g ? NEVER : used);
         m->cpu_mark = cpu;
         m->cpu_unmarked = 0;
+        m->cpu_marked_for = g;
     }
     m->run_began = now;
     g->record.cpu_time += (uint64_t)used;

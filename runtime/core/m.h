@@ -79,6 +79,7 @@ struct m {
     struct g *adopted;
 
     nanos run_began, cpu_mark, cpu_unmarked; /* see cpu_time.c */
+    const struct g *cpu_marked_for;
 
     _Alignas(CACHE_LINE) _Atomic uint32_t wakeup; /* a futex */
     struct p *given;                              /* written before `wakeup` */

@@ -32,6 +32,7 @@ static long time_own_work(long unused UNUSED) {
     armed = true;
     AWAIT(may_burn);
     CHECK(!fired || clock_ms(CLOCK_THREAD_CPUTIME_ID) - began >= 19.9);
+    for (int nap = 0; nap < 500 && !fired; nap++) usleep(1); /* going to sleep is its work too */
     SPIN_UNTIL(fired);
     CHECK(clock_ms(CLOCK_THREAD_CPUTIME_ID) - began >= 19.9);
     return timer_delete(timer);
