@@ -17,6 +17,7 @@ static struct {
     struct lock lock;          /* between writers, which tell the kernel under it */
     _Atomic uint32_t sequence; /* odd while an action is being written */
     _Atomic uint64_t ignored;
+    uint64_t ever_handled;
     struct action all[SIGNALS + 1];
 } actions PER_PROCESS;
 
@@ -42,6 +43,8 @@ static void mirror(int signal) {
         own.flags |= SA_NODEFER;
         own.mask = 0;
     }
+    /* A trap or a poke is barrow's affair, and must not put off a default action. */
+    if (signal == SIGSYS || signal == POKE_SIGNAL) own.mask &= actions.ever_handled | ALWAYS_OPEN;
     tell_kernel(signal, is_caught(signal, action) ? &own : action);
 }
 
@@ -51,13 +54,18 @@ static void record(int signal, const struct action *action) {
     actions.all[signal] = *action;
     actions.sequence++;
     signals_handled = (signals_handled & ~bit) | (action_has_handler(action) ? bit : 0);
+    actions.ever_handled |= signals_handled;
     actions.ignored = (actions.ignored & ~bit) | (action_ignores(signal, action) ? bit : 0);
 }
 
 /* Returns whether the signal has gained or lost a handler, or begun or ceased to be ignored. */
 static bool replace(int signal, const struct action *action) {
-    uint64_t handled = signals_handled, ignored = actions.ignored;
+    uint64_t handled = signals_handled, ignored = actions.ignored, ever = actions.ever_handled;
     record(signal, action);
+    if (ever != actions.ever_handled) {
+        mirror(SIGSYS);
+        mirror(POKE_SIGNAL);
+    }
     mirror(signal);
     return handled != signals_handled || ignored != actions.ignored;
 }
@@ -67,8 +75,9 @@ void actions_adopt(void) {
         struct action action = {0};
         sys(SYS_rt_sigaction, signal, NULL, &action, sizeof action.mask);
         record(signal, &action);
-        if (is_caught(signal, &action)) mirror(signal);
     }
+    for (int signal = 1; signal <= SIGNALS; signal++)
+        if (is_caught(signal, &actions.all[signal])) mirror(signal);
 }
 
 uint64_t actions_ignored(void) { return actions.ignored; }
@@ -182,13 +191,9 @@ void signal_kill_process(struct thread *t, const siginfo_t *info) {
     real_sigreturn(&context);
 }
 
-void signal_raise_on_m(const siginfo_t *info) {
-    queue_on_m(info);
-    m_mask(SIG_SETMASK, m_mask(SIG_UNBLOCK, SIGNAL_BIT(info->si_signo)));
-}
-
 void signal_act_by_default(struct thread *t, const siginfo_t *info) {
     if (runtime.pid == 1) return; /* the kernel spares a namespace's first process */
     if (!(SIGNAL_BIT(info->si_signo) & STOPS)) signal_kill_process(t, info);
-    signal_raise_on_m(info);
+    queue_on_m(info);
+    m_let_in_for_a_moment(SIGNAL_BIT(info->si_signo));
 }

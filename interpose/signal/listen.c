@@ -155,6 +155,8 @@ void stand_in_answer(ucontext_t *context) {
     do box->open = open = stand_in_set();
     while (open != stand_in_set());
     context->uc_sigmask.__val[0] = ~(ALWAYS_OPEN | open);
+    /* At once too, since the waiter may run before this handler returns. */
+    m_mask(SIG_SETMASK, ~(MEMORY_FAULTS | open));
     listeners.stand_in_answers++;
     sys(SYS_futex, &listeners.stand_in_answers, FUTEX_WAKE_PRIVATE, 1);
 }

@@ -204,10 +204,9 @@ static uint64_t collect(void) {
     lock(&process.lock);
     process.in_kernel |= seen;
     uint64_t fatal_ones = offer_and_unlock(0, 0);
-    /* The G that accepts it may be stalled in a call, which on Linux would not save the process. */
-    siginfo_t info;
-    if (fatal_ones && !m_self()->mailbox->addressee && signal_take_from_kernel(fatal_ones, &info))
-        signal_raise_on_m(&info);
+    /* The G that accepts it may be stalled in a call, which on Linux would not save the process.
+     * The signal stays in the kernel to the last, where that G finds it if it runs first. */
+    if (fatal_ones && !m_self()->mailbox->addressee) m_let_in_for_a_moment(fatal_ones);
     return seen;
 }
 

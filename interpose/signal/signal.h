@@ -68,6 +68,11 @@ static inline uint64_t m_mask(int how, uint64_t set) {
     return old;
 }
 
+/* The kernel acts on those that are pending. */
+static inline void m_let_in_for_a_moment(uint64_t set) {
+    m_mask(SIG_SETMASK, m_mask(SIG_UNBLOCK, set));
+}
+
 /* action.c */
 extern _Atomic uint64_t signals_handled;
 void actions_adopt(void);
@@ -79,7 +84,6 @@ struct action action_of(struct thread *t, int signal); /* which is being deliver
 bool action_ignores(int signal, const struct action *action);
 NORETURN void signal_kill_process(struct thread *t, const siginfo_t *info);
 void signal_act_by_default(struct thread *t, const siginfo_t *info);
-void signal_raise_on_m(const siginfo_t *info); /* for the kernel to act on by default */
 
 /* Gives the kernel the program's own actions, in a child. */
 void actions_restore(const struct action all[SIGNALS + 1], bool keep_handlers);

@@ -47,7 +47,15 @@ static pid_t start_echo(void (*function)(long)) {
     return child;
 }
 
+/* The kernel passes over a thread that has yet to take another signal, such as barrow's trap. */
+static bool is_asleep(pid_t child) {
+    char path[64], text[1024];
+    snprintf(path, sizeof path, "/proc/%d/stat", child);
+    return strstr(read_file(path, text, sizeof text), ") S ");
+}
+
 static int end_echo(pid_t child) {
+    AWAIT(is_asleep(child));
     MUST(kill(child, SIGTERM));
     put_byte(requests[1], 'b');
     CHECK_EQ(read(answers[0], &(char){0}, 1), 0);
