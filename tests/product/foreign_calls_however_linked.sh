@@ -9,7 +9,7 @@ foreign='long plain(long); long indirect(long); long versioned(long)'
 # shellcheck disable=SC2016 # the loader's variable
 compile() {
     run_natively cc -O1 -D_GNU_SOURCE -I"$SOURCE"/{include,tests/cases} -L. -Wl,-rpath,'$ORIGIN' "$@" \
-        -include "$SOURCE/tests/systems/newer_functions.h" -pthread -ldl
+        -pthread -ldl
 }
 
 # build_libraries OPTION...

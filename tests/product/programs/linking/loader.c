@@ -26,7 +26,8 @@ static void *reload_often(void *mark) {
 static void reload_in_threads(void) {
     pthread_t threads[4];
     for (int i = 0; i < COUNT(threads); i++) threads[i] = START(reload_often, i % 2 * 100);
-    JOIN_ALL(threads);
+    /* Not JOIN_ALL, which needs a newer glibc than some that this is built on. */
+    for (int i = 0; i < COUNT(threads); i++) CHECK_EQ(pthread_join(threads[i], NULL), 0);
 }
 
 int main(void) {
