@@ -21,7 +21,7 @@ check() {
     case $? in
     0) echo "ok       $1$(tail -n 1 "$T/check.out" | sed 's/^./: &/')" ;;
     77) echo "not run  $1: $(tail -n 1 "$T/check.out")" ;;
-    *) echo "FAILED   $1" && tail -n 15 "$T/check.out" | sed 's/^/    /' && failures=$((failures + 1)) ;;
+    *) echo "FAILED   $1" && tail -n 200 "$T/check.out" | sed 's/^/    /' && failures=$((failures + 1)) ;;
     esac
 }
 

@@ -3,6 +3,9 @@
 #include "../observing.h"
 #include "protections.h"
 
+/* JOIN needs a newer glibc than some that this runs on. */
+static void join(pthread_t thread) { CHECK_EQ(pthread_join(thread, NULL), 0); }
+
 static void *load_and_call(long mark, int flags) {
     char name[32];
     snprintf(name, sizeof name, "libcaller%ld.so", mark);
@@ -26,14 +29,13 @@ static void *reload_often(void *mark) {
 static void reload_in_threads(void) {
     pthread_t threads[4];
     for (int i = 0; i < COUNT(threads); i++) threads[i] = START(reload_often, i % 2 * 100);
-    /* Not JOIN_ALL, which needs a newer glibc than some that this is built on. */
-    for (int i = 0; i < COUNT(threads); i++) CHECK_EQ(pthread_join(threads[i], NULL), 0);
+    for (int i = 0; i < COUNT(threads); i++) join(threads[i]);
 }
 
 int main(void) {
     static const int modes[] = {RTLD_LAZY, RTLD_NOW, RTLD_LAZY | RTLD_DEEPBIND,
                                 RTLD_NOW | RTLD_DEEPBIND};
-    become_threaded();
+    join(START(do_nothing, 0));
     /* The order alternates, so that each library comes back where the other was. */
     for (int i = 0; i < COUNT(modes); i++) {
         void *first = load_and_call(i % 2 * 100, modes[i]);
