@@ -112,7 +112,8 @@ def measure_row(row: Row, setup: Setup, runtimes: Sequence[Runtime], repeat: int
                 try:
                     values = row.measure(Trial(setup, runtime, Path(scratch)))
                 except Failed as failure:
-                    notes.append(f"{row.name}, {runtime.value}: {failure}")
+                    reason = str(failure).replace(scratch, "DIR")
+                    notes.append(f"{row.name}, {runtime.value}: {reason}")
                     values = [math.nan] * len(results)
                     working.remove(runtime)
             for result, value in zip(results, values, strict=True):

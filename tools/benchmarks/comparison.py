@@ -12,6 +12,7 @@ import os
 import signal
 import statistics
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -105,12 +106,22 @@ class Comparison:
                         os.killpg(server.pid, signal.SIGKILL)
 
 
+def await_idle(group: int) -> None:
+    """A thousand kernel threads can take seconds to end, on the core that the next form needs."""
+    for _ in range(100):
+        before = usage_of(group)[0]
+        time.sleep(0.2)
+        if usage_of(group)[0] - before < 0.03:
+            return
+
+
 def apply_load(server: Process, command: Command, conditions: Conditions, seconds: int) -> Load:
     with Process(command, conditions) as client:
         client.wait_until("the load to begin", client.output)
         before, threads = usage_of(server.pid)
         rate, _, p99, _, _, starved = map(float, client.finish().split()[1:])
     cpu_seconds = usage_of(server.pid)[0] - before
+    await_idle(server.pid)
     return Load(rate, p99, starved, cpu_seconds * 1e6 / (rate * seconds), threads, server.pid)
 
 
