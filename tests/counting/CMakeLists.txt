@@ -23,3 +23,5 @@ add_library(barrow_counting_linted OBJECT EXCLUDE_FROM_ALL count.c)
 target_link_libraries(barrow_counting_linted PRIVATE barrow_options)
 
 barrow_add_suite(counting 120)
+# When other tests keep the Ms from the processors, sysmon polls for them through the global queue.
+set_tests_properties(counting/common_paths_take_no_global_lock PROPERTIES RUN_SERIAL ON)
